@@ -1,0 +1,3 @@
+"""Keel governs change to AI agents."""
+
+__version__ = "1.0.0"

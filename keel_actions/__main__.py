@@ -1,0 +1,3 @@
+from keel_actions.cli.main import main
+
+raise SystemExit(main())

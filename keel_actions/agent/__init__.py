@@ -1,0 +1,1 @@
+"""An agent repository as typed data."""

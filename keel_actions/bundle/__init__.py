@@ -1,0 +1,1 @@
+"""Building, signing and verifying an agent's zip."""

@@ -1,0 +1,147 @@
+"""Options that several verbs share, and what they name."""
+
+import os
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from keel_actions.agent.files import AgentFiles
+from keel_actions.core.codes import USAGE
+from keel_actions.core.tree import Tree
+from keel_actions.git.repository import Repository
+from keel_actions.policy.backend import Backend
+from keel_actions.policy.platform import Platform, load_platform
+
+if TYPE_CHECKING:
+    from keel_actions.targets.protocols import Target
+
+DEFAULT_STORE = ".keel"
+
+
+def in_actions() -> bool:
+    return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"{text} is not a whole number above 0")
+    return int(text)
+
+
+def add_platform(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--platform", type=Path, metavar="FILE", help="a platform.yaml to use in place of the installed one"
+    )
+
+
+def add_head(parser: ArgumentParser, default: str = "the working tree") -> None:
+    parser.add_argument("--head", metavar="REF", help=f"the commit to read (default: {default})")
+
+
+def add_base(parser: ArgumentParser) -> None:
+    parser.add_argument("--base", metavar="REF", help="what to compare with (default: the default branch)")
+
+
+def add_store(parser: ArgumentParser) -> None:
+    parser.add_argument("--store", type=Path, metavar="DIR", help="the local target's state (default: .keel)")
+
+
+def add_target(parser: ArgumentParser) -> None:
+    add_platform(parser)
+    add_store(parser)
+    parser.add_argument("--target", choices=("local", "aws"), default="local", help="default: local")
+    parser.add_argument("--profile", help="with --target aws: the AWS profile to act as")
+
+
+def add_backend(parser: ArgumentParser) -> None:
+    kinds = ("script", "bedrock", "ollama", "openai", "anthropic")
+    parser.add_argument(
+        "--backend", choices=kinds, help="what answers as the model locally (default: script)"
+    )
+    parser.add_argument("--backend-url", metavar="URL", help="the provider's address")
+    parser.add_argument("--backend-model", metavar="NAME", help="the provider's name for the model")
+
+
+def add_environment(parser: ArgumentParser) -> None:
+    parser.add_argument("--environment", metavar="NAME", help="default: the last one in the manifest")
+
+
+def add_key(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--key",
+        metavar="FILE",
+        help="your SSH key, or its .pub with ssh-agent (default: git's user.signingkey)",
+    )
+
+
+@dataclass
+class Workspace:
+    """What the shared options name, each read when first used. An option that a verb lacks is unset."""
+
+    args: Namespace
+    folder: Path | None = None
+
+    def _option(self, name: str) -> str | None:
+        value = getattr(self.args, name, None)
+        return None if value is None else str(value)
+
+    def _not_in_actions(self, *names: str) -> None:
+        for name in names:
+            if in_actions() and self._option(name):
+                raise USAGE.error(
+                    f"In Actions only platform.yaml decides what --{name.replace('_', '-')} sets.",
+                    "Remove the option, and ask the platform's maintainers for the change.",
+                )
+
+    @cached_property
+    def platform(self) -> Platform:
+        self._not_in_actions("platform")
+        return load_platform(getattr(self.args, "platform", None))
+
+    @cached_property
+    def backend(self) -> Backend:
+        self._not_in_actions("backend", "backend_url", "backend_model")
+        if in_actions():
+            return self.platform.backend
+        given = {"kind": "backend", "url": "backend_url", "model": "backend_model"}
+        return Backend.model_validate(
+            {key: value for key, name in given.items() if (value := self._option(name))}
+        )
+
+    @cached_property
+    def repository(self) -> Repository:
+        return Repository.holding(self.folder or Path.cwd())
+
+    @cached_property
+    def head(self) -> Tree:
+        ref = self._option("head")
+        return self.repository.tree(ref) if ref else self.repository.working_tree()
+
+    @cached_property
+    def committed(self) -> Tree:
+        """For the release steps, which take commits only."""
+        return self.repository.tree(self._option("head") or "HEAD")
+
+    @cached_property
+    def base_ref(self) -> str:
+        return self._option("base") or self.repository.default_branch()
+
+    @cached_property
+    def files(self) -> AgentFiles:
+        return AgentFiles(self.head)
+
+    @cached_property
+    def store(self) -> Path:
+        return Path(self._option("store") or self.repository.root / DEFAULT_STORE).absolute()
+
+    def target(self, agent: str | None) -> "Target":
+        """With no agent, a target that can read all of them."""
+        if self._option("target") == "aws":
+            from keel_actions.targets.aws.target import open_target
+
+            return open_target(self.platform, agent, self._option("profile"), os.environ)
+        from keel_actions.targets.local.target import LocalTarget
+
+        return LocalTarget(self.store, self.backend, require_box=in_actions())

@@ -1,0 +1,1 @@
+"""The eval gate: ask measures, grade compares, gate judges."""

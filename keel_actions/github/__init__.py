@@ -1,0 +1,1 @@
+"""Job summaries, annotations and GitHub's API."""

@@ -1,0 +1,1 @@
+"""The server that is packed into every bundle."""

@@ -1,0 +1,1 @@
+"""The organisation's policy, platform.yaml, as typed data."""

@@ -1,0 +1,1 @@
+"""The steps from a ruled commit to a live agent."""

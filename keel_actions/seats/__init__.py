@@ -1,0 +1,1 @@
+"""Who owns what, what loosens, and which rulings count."""

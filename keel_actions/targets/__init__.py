@@ -1,0 +1,1 @@
+"""Where agents run and evidence is kept: this machine, or AWS."""

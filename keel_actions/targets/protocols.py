@@ -1,0 +1,78 @@
+"""What the release pipeline needs of a target. Each raises KeelError for what it cannot do."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from keel_actions.agent.channel import RunningAgent
+from keel_actions.agent.manifest import Manifest
+from keel_actions.bundle.archive import Bundle
+from keel_actions.bundle.machine import Machine
+from keel_actions.bundle.signatures import Signer, Verifier
+from keel_actions.core.storage import Store
+from keel_actions.evidence.registry import Registry
+
+Endpoint = Literal["candidate", "live"]
+
+
+@dataclass(frozen=True)
+class Deployed:
+    version: str
+    bundle: str
+
+
+class Runtime(Protocol):
+    """One agent in one environment. Every change is idempotent, and is read back before it returns."""
+
+    def upload(self, bundle: Bundle, script: bytes | None) -> Deployed:
+        """A version that runs these bytes; no endpoint moves. `script` is the commit's offline-model.yaml."""
+
+    def point(self, endpoint: Endpoint, version: str) -> None: ...
+
+    def resolve(self, endpoint: Endpoint) -> Deployed | None: ...
+
+    def open(self, endpoint: Endpoint) -> AbstractAsyncContextManager[RunningAgent]: ...
+
+    def remove(self) -> None: ...
+
+    def stop(self) -> None:
+        """Refuse new calls and cut off running ones, without the audit store. Only resume lifts it."""
+
+    def resume(self) -> None: ...
+
+    def is_stopped(self) -> bool: ...
+
+
+class Target(Protocol):
+    """Bound to one agent on AWS, where each has its own roles. Keys in both stores start with its name."""
+
+    @property
+    def machine(self) -> Machine:
+        """What bundles are built for."""
+
+    @property
+    def audit(self) -> Store:
+        """Evidence: the chain, released bundles, live calls."""
+
+    @property
+    def records(self) -> Store:
+        """Working records that are not evidence: pooled observations, controls, proposals."""
+
+    @property
+    def registry(self) -> Registry: ...
+
+    @property
+    def signer(self) -> Signer: ...
+
+    @property
+    def verifier(self) -> Verifier: ...
+
+    @property
+    def origin(self) -> Mapping[str, str]:
+        """Who is acting, for provenance and envelopes: the workflow run's claims, or this machine's."""
+
+    def runtime(self, manifest: Manifest, environment: str) -> Runtime: ...
+
+    def agents(self) -> Iterator[str]:
+        """The agents whose evidence this target can see."""
