@@ -17,7 +17,7 @@ from keel_actions.core.codes import FILE_MISSING, FILE_SYNTAX
 from keel_actions.core.documents import load_json, load_yaml, validated
 from keel_actions.core.findings import Finding, KeelError
 from keel_actions.core.model import as_typed
-from keel_actions.core.parsing import MAX_BYTES, Location, line_of, parse_yaml, too_large
+from keel_actions.core.parsing import MAX_BYTES, Location, decoded, line_of, parse_yaml, too_large
 from keel_actions.core.schemas import JsonSchema
 from keel_actions.core.text import shown
 from keel_actions.core.tree import Tree
@@ -27,6 +27,9 @@ T = TypeVar("T")
 MANIFEST = ("manifest.yaml", "manifest.yml")
 THRESHOLDS = ("thresholds.yaml", "thresholds.yml")
 ANSWER_SCHEMA = "answer.schema.json"
+PROMPT = "prompt.txt"
+SCRIPTS = ("offline-model.yaml", "offline-model.yml")
+FIXTURES = "data/fixtures"
 
 _YAML = (".yaml", ".yml")
 _PROSE = (".md", ".markdown", ".rst")
@@ -56,7 +59,7 @@ class AgentFiles:
         self.problems: list[Finding] = []
 
     def read_everything(self) -> list[Finding]:
-        _ = self.manifest, self.thresholds, self.rules, self.tools, self.goldens
+        _ = self.manifest, self.prompt, self.thresholds, self.rules, self.tools, self.goldens
         return self.problems
 
     def refuse_problems(self) -> None:
@@ -88,6 +91,17 @@ class AgentFiles:
             self.problems.append(FILE_MISSING.finding(f"There is no {path}.", fix, path=path))
         loaded = self._load([path], lambda *file: load_yaml(Manifest, *file, mentions=_MAX_MENTIONS))
         return loaded.get(path)
+
+    @cached_property
+    def prompt(self) -> str:
+        if PROMPT not in self.tree.entries and self.manifest and not self.manifest.entrypoint:
+            fix = f"Write the agent's instructions in {PROMPT}, or name an entrypoint in the manifest."
+            self.problems.append(FILE_MISSING.finding(f"There is no {PROMPT}.", fix, path=PROMPT))
+        return self._load([PROMPT], decoded).get(PROMPT, "")
+
+    @cached_property
+    def script(self) -> bytes | None:
+        return self.tree.read(self._one_of(SCRIPTS))
 
     @cached_property
     def thresholds(self) -> Thresholds:

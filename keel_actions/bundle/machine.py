@@ -3,10 +3,13 @@
 import platform
 import sys
 
+from keel_actions.bundle.codes import BUNDLE_CONTENT
 from keel_actions.core.model import Model
+from keel_actions.policy.platform import Platform
 
 _ARCHITECTURES = {"arm64": "aarch64", "amd64": "x86_64"}
 _SYSTEMS = {"linux": "manylinux_2_28", "darwin": "apple-darwin", "win32": "pc-windows-msvc"}
+_ELF_MACHINES = {"aarch64": b"\xb7\0", "x86_64": b"\x3e\0"}
 
 
 class Machine(Model):
@@ -23,6 +26,17 @@ class Machine(Model):
             system=sys.platform,
         )
 
+    @classmethod
+    def of_platform(cls, policy: Platform) -> "Machine":
+        return cls(architecture=policy.architecture, python=policy.python)
+
     @property
     def uv_platform(self) -> str:
         return f"{self.architecture}-{_SYSTEMS[self.system]}"
+
+    def refuse_foreign_binary(self, name: str, data: bytes) -> None:
+        if data.startswith(b"\x7fELF") and data[18:20] != _ELF_MACHINES.get(self.architecture):
+            raise BUNDLE_CONTENT.error(
+                f"{name} is a binary for another architecture than {self.architecture}.",
+                f"Remove it, or use a build for {self.architecture}.",
+            )

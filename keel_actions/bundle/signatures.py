@@ -36,3 +36,6 @@ class Verifier(Protocol):
 
     def verify_record(self, signed: bytes) -> Statement:
         """A statement from someone who may add to this agent's chain."""
+
+    def verify_trial(self, signed: bytes) -> Statement:
+        """A statement from the platform's eval of a pull request in this agent's repository."""

@@ -3,6 +3,7 @@
 Only JSON's own spellings become numbers, booleans and null, so NO, on, 12:30, 007 and dates stay text.
 """
 
+import io
 import json
 import math
 import re
@@ -46,6 +47,17 @@ def _too_deep(path: str, line: int | None = None) -> KeelError:
     return FILE_LIMIT.error(
         f"Values nest more than {MAX_DEPTH} levels deep.", "Flatten them.", path=path, line=line
     )
+
+
+def decoded(path: str, data: bytes) -> str:
+    """UTF-8 text, without a BOM, with every line ending as a newline."""
+    try:
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise FILE_SYNTAX.error(
+            "This is not UTF-8 text.", "Save it as UTF-8.", path=path, line=line
+        ) from error
 
 
 def _plain_scalar(text: str) -> Any:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from keel_actions.agent.channel import RunningAgent
-from keel_actions.agent.manifest import Manifest
 from keel_actions.bundle.archive import Bundle
 from keel_actions.bundle.machine import Machine
 from keel_actions.bundle.signatures import Signer, Verifier
@@ -36,12 +35,16 @@ class Runtime(Protocol):
 
     def remove(self) -> None: ...
 
-    def stop(self) -> None:
-        """Refuse new calls and cut off running ones, without the audit store. Only resume lifts it."""
+    def stop(self, note: str) -> None:
+        """Refuse live calls and cut off running ones, without the audit store. Only resume lifts it.
+
+        The note, who and why, is kept with the stop. A release can still try a new candidate.
+        """
 
     def resume(self) -> None: ...
 
-    def is_stopped(self) -> bool: ...
+    def stopped(self) -> str | None:
+        """The note of the stop that is in force."""
 
 
 class Target(Protocol):
@@ -72,7 +75,7 @@ class Target(Protocol):
     def origin(self) -> Mapping[str, str]:
         """Who is acting, for provenance and envelopes: the workflow run's claims, or this machine's."""
 
-    def runtime(self, manifest: Manifest, environment: str) -> Runtime: ...
+    def runtime(self, agent: str, environment: str) -> Runtime: ...
 
     def agents(self) -> Iterator[str]:
         """The agents whose evidence this target can see."""
