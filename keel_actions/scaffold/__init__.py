@@ -1,0 +1,1 @@
+"""Making an agent repository, or bringing an existing one under Keel."""
