@@ -1,0 +1,1 @@
+"""The platform maintainer's view of every agent."""

@@ -1,0 +1,1 @@
+"""The AWS target: AgentCore, S3, DynamoDB and KMS."""
