@@ -8,9 +8,10 @@ import base64
 import gzip
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
+from datetime import UTC, datetime
 from typing import Any
 
 import boto3
@@ -28,31 +29,49 @@ INVOKE_ACTIONS = [
 ]
 
 
-def _runtimes(outputs: Mapping[str, str]) -> list[str]:
-    return [outputs[name] for name in ("RuntimeArn", "ExecutorArn") if name in outputs]
+_SID = "KeelStop"
+_REVOCATION = "keel-stop"
+_HALF_STOPPED = "A stop is half in place: running work was cut off, and new calls are not refused."
 
 
-def _attachments(outputs: Mapping[str, str]) -> Iterator[dict[str, str]]:
-    for name in ("RuntimeRoleArn", "WriteRoleArn"):
-        if name in outputs:
-            prefix, role = outputs[name].split(":role/")
-            yield {"RoleName": role, "PolicyArn": f"{prefix}:policy/keel-stopped"}
+def _denial(**statement: object) -> str:
+    return json.dumps({"Version": "2012-10-17", "Statement": [{"Effect": "Deny", **statement}]})
 
 
-def refusal(runtime: str) -> str:
-    denial = {"Effect": "Deny", "Principal": "*", "Action": INVOKE_ACTIONS, "Resource": runtime}
-    return json.dumps({"Version": "2012-10-17", "Statement": [denial]})
+def _runtime_role(outputs: Mapping[str, str]) -> dict[str, str]:
+    return {"RoleName": outputs["RuntimeRoleArn"].rpartition("/")[2], "PolicyName": _REVOCATION}
 
 
-def stop(iam: Any, control: Any, outputs: Mapping[str, str]) -> None:
-    """Sessions cannot be listed, so running work is cut off by taking all that its role may do."""
+def _write_role(outputs: Mapping[str, str]) -> dict[str, str]:
+    prefix, role = outputs["WriteRoleArn"].split(":role/")
+    return {"RoleName": role, "PolicyArn": f"{prefix}:policy/keel-stopped"}
+
+
+def refusal(outputs: Mapping[str, str], note: str) -> str:
+    """The runtime's policy. It spares the deploy role, which can ask `candidate` only, so a fix can ship."""
+    return _denial(
+        # A Sid takes letters and digits only.
+        Sid=_SID + note.encode(errors="replace").hex(),
+        Principal="*",
+        Action=INVOKE_ACTIONS,
+        Resource=outputs["RuntimeArn"],
+        Condition={"ArnNotEquals": {"aws:PrincipalArn": outputs["DeployRoleArn"]}},
+    )
+
+
+def revocation(now: datetime) -> str:
+    """Sessions cannot be listed, so running work is cut off by voiding the credentials that it holds."""
+    issued = {"DateLessThanEquals": {"aws:TokenIssueTime": now.strftime("%Y-%m-%dT%H:%M:%SZ")}}
+    return _denial(Action="*", Resource="*", Condition=issued)
+
+
+def stop(iam: Any, control: Any, outputs: Mapping[str, str], note: str) -> None:
     steps: list[Callable[[], object]] = [
-        *(partial(iam.attach_role_policy, **attachment) for attachment in _attachments(outputs)),
-        *(
-            partial(control.put_resource_policy, resourceArn=arn, policy=refusal(arn))
-            for arn in _runtimes(outputs)
-        ),
+        lambda: control.put_resource_policy(resourceArn=outputs["RuntimeArn"], policy=refusal(outputs, note)),
+        lambda: iam.put_role_policy(**_runtime_role(outputs), PolicyDocument=revocation(datetime.now(UTC))),
     ]
+    if "WriteRoleArn" in outputs:
+        steps.append(lambda: iam.attach_role_policy(**_write_role(outputs)))
     failures = []
     for step in steps:
         # One service being down must not keep the other from stopping what it can.
@@ -65,26 +84,26 @@ def stop(iam: Any, control: Any, outputs: Mapping[str, str]) -> None:
 
 
 def resume(iam: Any, control: Any, outputs: Mapping[str, str]) -> None:
-    for attachment in _attachments(outputs):
+    """The runtime's policy goes last, so that a resume that dies half way still reads as stopped."""
+    with suppress(iam.exceptions.NoSuchEntityException):
+        iam.delete_role_policy(**_runtime_role(outputs))
+    if "WriteRoleArn" in outputs:
         with suppress(iam.exceptions.NoSuchEntityException):
-            iam.detach_role_policy(**attachment)
-    for arn in _runtimes(outputs):
-        with suppress(control.exceptions.ResourceNotFoundException):
-            control.delete_resource_policy(resourceArn=arn)
+            iam.detach_role_policy(**_write_role(outputs))
+    with suppress(control.exceptions.ResourceNotFoundException):
+        control.delete_resource_policy(resourceArn=outputs["RuntimeArn"])
 
 
-def marks(iam: Any, control: Any, outputs: Mapping[str, str]) -> list[bool]:
-    """Which parts of a stop are in place: all after a stop, none after a resume."""
-    found = []
-    for attachment in _attachments(outputs):
-        attached = iam.list_attached_role_policies(RoleName=attachment["RoleName"])["AttachedPolicies"]
-        found.append(any(policy["PolicyArn"] == attachment["PolicyArn"] for policy in attached))
-    for arn in _runtimes(outputs):
-        try:
-            found.append('"Deny"' in control.get_resource_policy(resourceArn=arn).get("policy", ""))
-        except control.exceptions.ResourceNotFoundException:
-            found.append(False)
-    return found
+def stopped(iam: Any, control: Any, outputs: Mapping[str, str]) -> str | None:
+    """The stop's note, or None if no part of a stop is in place."""
+    with suppress(control.exceptions.ResourceNotFoundException):
+        policy = control.get_resource_policy(resourceArn=outputs["RuntimeArn"]).get("policy", "")
+        if found := re.search(f'"{_SID}((?:[0-9a-f]{{2}})*)"', policy):
+            return bytes.fromhex(found[1]).decode(errors="replace")
+    with suppress(iam.exceptions.NoSuchEntityException):
+        iam.get_role_policy(**_runtime_role(outputs))
+        return _HALF_STOPPED
+    return None
 
 
 def _stems(batch: Mapping[str, Any], client: Callable[[str], Any]) -> set[str]:
@@ -109,10 +128,9 @@ def on_refusal(event: Any, _context: object, client: Callable[[Any], Any] = boto
     for stem in sorted(_stems(batch, client)):
         (stack,) = client("cloudformation").describe_stacks(StackName=f"keel-agent-{stem}")["Stacks"]
         outputs = {output["OutputKey"]: output["OutputValue"] for output in stack["Outputs"]}
-        if not all(marks(iam, control, outputs)):
-            stop(iam, control, outputs)
-            client("sns").publish(
-                TopicArn=os.environ["TOPIC"],
-                Message=f"Keel stopped {outputs['Agent']} in {outputs['Environment']}, "
-                f"for a refusal in the log group {batch['logGroup']}. `keel resume` lifts the stop.",
-            )
+        note = stopped(iam, control, outputs)
+        if note in (None, _HALF_STOPPED):
+            note = f"The alarm, for a refusal in the log group {batch['logGroup']}."
+            stop(iam, control, outputs, note)
+            message = f"{outputs['Agent']} is stopped in {outputs['Environment']}. {note}"
+            client("sns").publish(TopicArn=os.environ["TOPIC"], Message=message)
