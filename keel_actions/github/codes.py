@@ -21,3 +21,6 @@ JOB_UNFINISHED = Code(
 ARTIFACT_REPLACED = Code(
     "artifact-replaced", "A file passed between jobs is not the one that the earlier job made."
 )
+SET_UP_FAILED = Code(
+    "set-up-failed", "An action could not install its packages or the box.", nature=Nature.UNKNOWN
+)

@@ -1,0 +1,5 @@
+paths:
+  "**/*.yml":
+    ignore:
+      # `$/` is this repository at the running commit. actionlint 1.7.12 is older than that syntax.
+      - 'specifying action "\$/[^"]*" in invalid format'

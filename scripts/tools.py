@@ -1,0 +1,72 @@
+"""Installs into .tools the programs that some tests need, where this machine has a way to get them.
+
+What it cannot get it names, and goes on: those tests then skip, or fail in CI.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+TOOLS = ROOT / ".tools"
+SIMULATOR = ROOT / "tests" / "rig" / "iam_simulator"
+CONDA_FORGE = {
+    "act": "act=0.2.87",
+    "actionlint": "actionlint=1.7.12",
+    "bwrap": "bubblewrap",
+    "cosign": "cosign=3.0",
+    "npm": "nodejs>=20",
+}
+LINUX_ONLY = {"bwrap"}
+
+
+def missing() -> list[str]:
+    wanted = [name for name in CONDA_FORGE if sys.platform == "linux" or name not in LINUX_ONLY]
+    return [name for name in wanted if not shutil.which(name)]
+
+
+def run(*command: str | Path, cwd: str | Path | None = None) -> bool:
+    return subprocess.run(command, cwd=cwd, check=False).returncode == 0
+
+
+def from_conda_forge(programs: list[str]) -> None:
+    # GitHub's runners name their conda by this variable.
+    clients = ("micromamba", "mamba", "conda", f"{os.environ.get('CONDA', '')}/bin/conda")
+    if client := next(filter(None, map(shutil.which, clients)), None):
+        verb = "install" if (TOOLS / "conda-meta").is_dir() else "create"
+        options = ("--yes", "--quiet", "--override-channels", "--channel", "conda-forge")
+        run(client, verb, *options, "--prefix", TOOLS, *(CONDA_FORGE[name] for name in programs))
+
+
+def bubblewrap_from_debian() -> None:
+    """Unpacked rather than installed, which needs no root."""
+    with tempfile.TemporaryDirectory() as scratch:
+        if run("apt-get", "download", "--quiet", "bubblewrap", cwd=scratch):
+            run("dpkg-deb", "--extract", *Path(scratch).glob("*.deb"), scratch)
+            (TOOLS / "bin").mkdir(parents=True, exist_ok=True)
+            shutil.copy(Path(scratch, "usr/bin/bwrap"), TOOLS / "bin")
+
+
+def iam_simulator() -> None:
+    lock, installed = SIMULATOR / "package-lock.json", SIMULATOR / "node_modules" / ".package-lock.json"
+    if not installed.exists() or installed.stat().st_mtime < lock.stat().st_mtime:
+        run("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", cwd=SIMULATOR)
+
+
+def main() -> None:
+    os.environ["PATH"] = f"{TOOLS / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    if programs := missing():
+        from_conda_forge(programs)
+    if "bwrap" in missing() and shutil.which("apt-get"):
+        bubblewrap_from_debian()
+    if shutil.which("npm"):
+        iam_simulator()
+    if programs := missing():
+        print(f"Not installed: {', '.join(programs)}. With micromamba or conda, `make tools` fetches them.")
+
+
+if __name__ == "__main__":
+    main()
