@@ -104,6 +104,10 @@ class AgentFiles:
         return self.tree.read(self._one_of(SCRIPTS))
 
     @cached_property
+    def fixtures(self) -> dict[str, bytes]:
+        return self.tree.read_all(self.tree.under(FIXTURES))
+
+    @cached_property
     def thresholds(self) -> Thresholds:
         path = self.thresholds_path
         return self._load([path], lambda *file: load_yaml(Thresholds, *file)).get(path) or Thresholds()

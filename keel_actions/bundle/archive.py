@@ -1,6 +1,7 @@
 """The bundle as a zip: packages first, then Keel's and the team's own files."""
 
 import io
+import os
 import tempfile
 import zipfile
 from collections.abc import Iterator
@@ -62,6 +63,9 @@ class Unpacked:
 def _extract(archive: zipfile.ZipFile, entries: list[zipfile.ZipInfo], folder: Path) -> None:
     for entry in entries:
         Path(archive.extract(entry, folder)).chmod(entry.external_attr >> 16 & 0o755)
+    # The box may run as another user, whatever the umask.
+    for inner, _, _ in os.walk(folder):
+        Path(inner).chmod(0o755)
 
 
 @contextmanager
@@ -75,6 +79,5 @@ def unpacked(bundle: Bundle) -> Iterator[Unpacked]:
     )
     with tempfile.TemporaryDirectory(prefix="keel-") as scratch:
         root = Path(scratch)
-        root.chmod(0o755)
         _extract(bundle.archive, own, root)
         yield Unpacked(root, packages, bundle.spec, bundle.digest)

@@ -1,7 +1,6 @@
 """Parses the command line, runs one verb, and turns its report into output and an exit code."""
 
 import argparse
-import errno
 import gc
 import io
 import json
@@ -15,8 +14,8 @@ from typing import NoReturn
 
 from keel_actions import __version__
 from keel_actions.cli.terminal import Terminal
-from keel_actions.core.codes import INTERNAL, INTERRUPTED, PROGRAM_MISSING, SYSTEM, USAGE
-from keel_actions.core.findings import Finding, KeelError
+from keel_actions.core.codes import USAGE
+from keel_actions.core.failures import explain
 from keel_actions.core.report import Report
 from keel_actions.core.text import inert, nearest
 
@@ -80,28 +79,6 @@ def parser_for(verb: str) -> argparse.ArgumentParser:
     parser.add_argument("--verbose", action="store_true", help="show every row, and tracebacks")
     parser.set_defaults(run=module.run)
     return parser
-
-
-def explain(error: BaseException) -> Sequence[Finding]:
-    match error:
-        case KeelError():
-            return error.findings
-        case BaseExceptionGroup():
-            return list(dict.fromkeys(finding for each in error.exceptions for finding in explain(each)))
-        case KeyboardInterrupt():
-            return [INTERRUPTED.finding("Interrupted.", "Run the command again; it takes up where it was.")]
-        case OSError():
-            where = f": {error.filename}" if error.filename else ""
-            full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-            fix = "Free some disk space" if full else "Check the path and its permissions"
-            return [
-                SYSTEM.finding(f"{error.strerror or error}{where}.", f"{fix}, and run the command again.")
-            ]
-        case ModuleNotFoundError():
-            fix = "Install Keel with all its dependencies; model providers need the `models` extra."
-            return [PROGRAM_MISSING.finding(f"The Python package {error.name} is not installed.", fix)]
-    fix = "Run again with --verbose, and send the traceback to the platform's maintainers."
-    return [INTERNAL.finding(f"{type(error).__name__}: {error}", fix)]
 
 
 def _publish(report: Report, summary: Path | None) -> None:

@@ -1,27 +1,38 @@
 """Options that several verbs share, and what they name."""
 
 import os
+import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import dataclass
+from datetime import UTC, date, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from keel_actions.agent.files import AgentFiles
 from keel_actions.core.codes import USAGE
+from keel_actions.core.model import SLUG
+from keel_actions.core.progress import Progress
+from keel_actions.core.text import printable
 from keel_actions.core.tree import Tree
 from keel_actions.git.repository import Repository
 from keel_actions.policy.backend import Backend
 from keel_actions.policy.platform import Platform, load_platform
 
 if TYPE_CHECKING:
+    from keel_actions.release.trial import Trial
     from keel_actions.targets.protocols import Target
 
 DEFAULT_STORE = ".keel"
+_MAX_REASON = 2000
 
 
 def in_actions() -> bool:
     return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
+def today() -> date:
+    return datetime.now(UTC).date()
 
 
 def positive(text: str) -> int:
@@ -65,7 +76,44 @@ def add_backend(parser: ArgumentParser) -> None:
 
 
 def add_environment(parser: ArgumentParser) -> None:
-    parser.add_argument("--environment", metavar="NAME", help="default: the last one in the manifest")
+    parser.add_argument(
+        "--environment", type=_name, metavar="NAME", help="default: the last one in the manifest"
+    )
+
+
+def add_agent(parser: ArgumentParser, default: str, name: str = "agent") -> None:
+    optional: dict[str, Any] = {} if name.startswith("-") else {"nargs": "?"}
+    parser.add_argument(name, type=_name, metavar="AGENT", help=f"default: {default}", **optional)
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(SLUG, text):
+        raise ArgumentTypeError(f"{text} is not a name: use lower-case letters, digits and hyphens")
+    return text
+
+
+def add_bundle(parser: ArgumentParser) -> None:
+    parser.add_argument("--bundle", type=Path, metavar="FILE", help="default: build/bundle.zip in the store")
+
+
+def add_built_bundle(parser: ArgumentParser) -> None:
+    """For the steps that take up a bundle of a commit."""
+    add_head(parser, "HEAD")
+    add_target(parser)
+    add_bundle(parser)
+    parser.add_argument("--digest", help="the SHA-256 that the build reported, which the bundle must have")
+
+
+def add_reason(parser: ArgumentParser, default: str | None = None) -> None:
+    parser.add_argument(
+        "-m", "--message", metavar="TEXT", required=default is None, default=default, type=_reason, help="why"
+    )
+
+
+def _reason(text: str) -> str:
+    if not 0 < len(text.strip()) <= _MAX_REASON:
+        raise ArgumentTypeError(f"give a reason of 1 to {_MAX_REASON} characters")
+    return printable(text.strip())
 
 
 def add_key(parser: ArgumentParser) -> None:
@@ -120,9 +168,29 @@ class Workspace:
         return self.repository.tree(ref) if ref else self.repository.working_tree()
 
     @cached_property
-    def committed(self) -> Tree:
+    def committed(self) -> AgentFiles:
         """For the release steps, which take commits only."""
-        return self.repository.tree(self._option("head") or "HEAD")
+        return AgentFiles(self.repository.tree(self._option("head") or "HEAD"))
+
+    @property
+    def commit(self) -> str:
+        return str(self.committed.tree.commit)
+
+    @property
+    def agent(self) -> str:
+        return self._option("agent") or self.committed.required_manifest().name
+
+    @property
+    def environment(self) -> str:
+        return self._option("environment") or self.committed.required_manifest().environments[-1]
+
+    @property
+    def bundle_path(self) -> Path:
+        return Path(self._option("bundle") or self.store / "build" / "bundle.zip")
+
+    @property
+    def on_aws(self) -> bool:
+        return self._option("target") == "aws"
 
     @cached_property
     def base_ref(self) -> str:
@@ -136,9 +204,18 @@ class Workspace:
     def store(self) -> Path:
         return Path(self._option("store") or self.repository.root / DEFAULT_STORE).absolute()
 
+    def trial(self, progress: Progress, files: AgentFiles | None = None) -> "Trial":
+        """In Actions a local store could only have come from the change itself, so none is read."""
+        from keel_actions.release.trial import Trial
+
+        files = files or self.files
+        has_store = not in_actions() and (self._option("store") or (self.store / "audit").exists())
+        target = self.target(files.required_manifest().name) if self.on_aws or has_store else None
+        return Trial(files, self.platform, self.backend, target, in_actions(), progress)
+
     def target(self, agent: str | None) -> "Target":
         """With no agent, a target that can read all of them."""
-        if self._option("target") == "aws":
+        if self.on_aws:
             from keel_actions.targets.aws.target import open_target
 
             return open_target(self.platform, agent, self._option("profile"), os.environ)

@@ -45,4 +45,5 @@ AnyText = Annotated[str, BeforeValidator(as_typed)]
 Text = Annotated[str, Field(min_length=1), BeforeValidator(as_typed)]
 Texts = Annotated[tuple[Text, ...], OneOrMany]
 Count = Annotated[int, Strict(), Field(ge=0)]
-Slug = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,29}$")]
+SLUG = r"^[a-z][a-z0-9-]{0,29}$"
+Slug = Annotated[str, Field(pattern=SLUG)]

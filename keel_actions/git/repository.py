@@ -66,6 +66,9 @@ class Repository:
                 return ref
         raise UNKNOWN_REF.error("This clone has no default branch.", "Name it with --base REF.")
 
+    def has_uncommitted_changes(self) -> bool:
+        return bool(self.text("--no-optional-locks", "status", "--porcelain"))
+
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.run("merge-base", "--is-ancestor", older, newer, check=False).returncode == 0
 

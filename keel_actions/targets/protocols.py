@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from keel_actions.agent.channel import RunningAgent
 from keel_actions.bundle.archive import Bundle
@@ -11,6 +11,9 @@ from keel_actions.bundle.machine import Machine
 from keel_actions.bundle.signatures import Signer, Verifier
 from keel_actions.core.storage import Store
 from keel_actions.evidence.registry import Registry
+
+if TYPE_CHECKING:
+    from boto3 import Session
 
 Endpoint = Literal["candidate", "live"]
 
@@ -24,8 +27,11 @@ class Deployed:
 class Runtime(Protocol):
     """One agent in one environment. Every change is idempotent, and is read back before it returns."""
 
-    def upload(self, bundle: Bundle, script: bytes | None) -> Deployed:
-        """A version that runs these bytes; no endpoint moves. `script` is the commit's offline-model.yaml."""
+    def upload(self, bundle: Bundle, script: bytes | None, fixtures: Mapping[str, bytes]) -> Deployed:
+        """A version that runs these bytes; no endpoint moves. The rest is the commit's, for a broker."""
+
+    def find(self, version: str) -> Deployed | None:
+        """An earlier version, for a rollback: after this the caller may point `live` at it."""
 
     def point(self, endpoint: Endpoint, version: str) -> None: ...
 
@@ -74,6 +80,12 @@ class Target(Protocol):
     @property
     def origin(self) -> Mapping[str, str]:
         """Who is acting, for provenance and envelopes: the workflow run's claims, or this machine's."""
+
+    def trust(self) -> bytes:
+        """What a verifier needs to check an export offline: public keys and trust roots."""
+
+    def model_session(self) -> "Session | None":
+        """The credentials for a broker that calls Bedrock; None for the user's own."""
 
     def runtime(self, agent: str, environment: str) -> Runtime: ...
 

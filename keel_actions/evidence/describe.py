@@ -1,0 +1,23 @@
+"""An envelope in one line, for people."""
+
+from keel_actions.core.text import listed
+from keel_actions.evidence.events import Event, Release, Resume, Retirement, Rollback, Stop
+
+
+def described(event: Event) -> str:
+    match event:
+        case Release():
+            codes = listed(dict.fromkeys(finding.code for finding in event.findings))
+            caveats = event.results.setting.caveats if event.results else []
+            where = f" in {event.environment}" if event.environment else ""
+            return "; ".join(
+                filter(None, [f"{event.verdict} for {event.commit[:12]}{where}", codes, *caveats])
+            )
+        case Rollback():
+            return f"{event.signed.login} returned {event.environment} to release {event.release}: {event.reason}"
+        case Retirement():
+            return f"{listed(event.environments)}, by {event.commit[:12]}"
+        case Stop():
+            return event.note
+        case Resume():
+            return f"{event.signed.login}: {event.reason}"
