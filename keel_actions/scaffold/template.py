@@ -19,7 +19,7 @@ def agent_name(given: str | None, folder: Path) -> str:
     if given is not None and given != usable:
         raise USAGE.error(
             f"An agent cannot be named {shown(given)}.",
-            f"Use at most {_MAX_NAME} lower-case letters, digits and hyphens, a letter first: --name {usable}",
+            f"Use up to {_MAX_NAME} lower-case letters, digits and hyphens, as in: --name {usable}",
         )
     return usable
 

@@ -1,0 +1,86 @@
+"""offline-model.yaml: what the scripted model does with each question."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from keel_actions.core.model import BlankIsEmpty, Model, OneOrMany, Text
+
+PLACEHOLDER = re.compile(r"\$\{([^{}]*)\}")
+CAPTURE = re.compile(r"\{([A-Za-z_]\w*)\}", re.ASCII)
+
+
+def _expression(text: str) -> str:
+    import jmespath
+
+    try:
+        jmespath.compile(text)
+    except jmespath.exceptions.JMESPathError as error:
+        raise ValueError(f"`{text}` is not JMESPath; write text as 'text' and numbers as `1`") from error
+    return text
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+
+
+def _template(value: Any) -> Any:
+    for text in _texts(value):
+        for expression in PLACEHOLDER.findall(text):
+            _expression(expression)
+    return value
+
+
+def _each_capture_once(question: str) -> str:
+    names = CAPTURE.findall(question)
+    if len(set(names)) < len(names):
+        raise ValueError("a name is captured twice; give each {capture} its own")
+    return question
+
+
+def _with_input(call: Any) -> Any:
+    return {call: {}} if isinstance(call, str) else call
+
+
+Template = Annotated[Any, AfterValidator(_template)]
+Question = Annotated[Text, AfterValidator(_each_capture_once)]
+Call = Annotated[
+    dict[Text, Annotated[dict[str, Template], BlankIsEmpty]],
+    Field(min_length=1, max_length=1),
+    BeforeValidator(_with_input),
+]
+
+
+class Choice(Model):
+    condition: Annotated[Text, AfterValidator(_expression)] | None = Field(
+        None, alias="if", description="JMESPath over the captures and each tool's result."
+    )
+    answer: Template = Field(description="Text, or fields. ${...} is JMESPath.")
+
+
+class Line(Model):
+    question: Annotated[tuple[Question, ...], OneOrMany] = Field(
+        min_length=1, description="One wording or several. {name} captures text."
+    )
+    calls: Annotated[tuple[Call, ...], OneOrMany] = Field((), description="TOOL: its input. Made in order.")
+    answer: Template = Field(None, description="Text, or fields. ${...} is JMESPath.")
+    answers: Annotated[tuple[Choice, ...], OneOrMany] = Field(
+        (), description="In place of answer: the first whose `if` holds."
+    )
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if (self.answer is None) == (not self.answers):
+            raise ValueError("give either answer or answers")
+        return self
+
+
+class Script(Model):
+    format: Literal[1] = 1
+    lines: Annotated[tuple[Line, ...], OneOrMany] = Field((), description="The first that fits is used.")

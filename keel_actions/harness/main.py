@@ -1,0 +1,100 @@
+"""Starts the agent of an unpacked bundle. docs/agents.md lists the variables that it reads."""
+
+import gc
+import logging
+import os
+import sys
+import traceback
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import boto3
+from bedrock_agentcore import BedrockAgentCoreApp
+
+from keel_actions.agent.spec import SPEC_FILE, TEAM_FOLDER, AgentSpec
+from keel_actions.harness import intercept
+from keel_actions.harness.environment import mask_output, set_variables
+from keel_actions.harness.governor import Governor
+from keel_actions.harness.relay import Relay
+from keel_actions.harness.runs import RunRecord
+from keel_actions.harness.server import Server
+from keel_actions.harness.sessions import Sessions, StartError
+
+# On AgentCore a process has one session. Elsewhere it has many: a history each, or a loaded agent each.
+_KEPT_HISTORIES, _KEPT_AGENTS = 1000, 48
+
+
+def main(root: Path) -> None:
+    # Imports make many objects and free none, so collecting during them is wasted.
+    gc.disable()
+    # A copy, since the manifest's env must not change what the platform set.
+    settings = dict(os.environ)
+    team = root.resolve() / TEAM_FOLDER
+    try:
+        server = _server(AgentSpec.model_validate_json((root / SPEC_FILE).read_bytes()), team, settings)
+    except (Exception, SystemExit) as error:
+        print(_why_not_started(error, team), file=sys.stderr)
+        sys.exit(1)
+    app = BedrockAgentCoreApp()
+    app.logger.setLevel(logging.WARNING)
+    app.handlers["main"] = server.invoke
+    gc.freeze()
+    gc.enable()
+    app.run(**_address(settings), ws="none", lifespan="off", timeout_keep_alive=900)
+
+
+def _server(spec: AgentSpec, team: Path, settings: Mapping[str, str]) -> Server:
+    brokered = "KEEL_LISTEN_FD" in settings
+    environment = settings.get("KEEL_ENVIRONMENT", spec.manifest.environments[0])
+    intercept.install(brokered=brokered)
+    bucket = settings.get("KEEL_AUDIT_BUCKET")
+    keep = _audit_bucket(bucket) if bucket else None
+    secrets = set_variables(spec.manifest, environment, brokered=brokered)
+    mask_output(secrets)
+    governor = Relay(spec) if brokered else Governor(spec, secrets)
+    return Server(governor, _sessions(spec, team), environment, settings.get("KEEL_BUNDLE"), keep)
+
+
+def _sessions(spec: AgentSpec, team: Path) -> Sessions:
+    # As if the agent had been started in its repository.
+    os.chdir(team)
+    sys.path[:0] = [str(folder) for folder in (team, team / "src") if folder.is_dir()]
+    if spec.manifest.entrypoint:
+        from keel_actions.harness.entrypoint import EntrypointAgent
+
+        return Sessions(EntrypointAgent(spec.manifest.entrypoint, team).conversation, _KEPT_AGENTS)
+    from keel_actions.harness.built_agent import BuiltAgent
+
+    return Sessions(BuiltAgent(spec).conversation, _KEPT_HISTORIES)
+
+
+def _audit_bucket(bucket: str) -> Callable[[RunRecord], None]:
+    client = boto3.Session().client("s3")
+
+    def keep(record: RunRecord) -> None:
+        body = record.model_dump_json().encode()
+        client.put_object(
+            Bucket=bucket, Key=record.key, Body=body, IfNoneMatch="*", ChecksumAlgorithm="SHA256"
+        )
+
+    return keep
+
+
+def _address(settings: Mapping[str, str]) -> dict[str, Any]:
+    if "KEEL_LISTEN_FD" in settings:
+        return {"fd": int(settings["KEEL_LISTEN_FD"])}
+    if "KEEL_PORT" in settings:
+        return {"host": "127.0.0.1", "port": int(settings["KEEL_PORT"])}
+    return {"host": "0.0.0.0", "port": 8080}
+
+
+def _why_not_started(error: BaseException, team: Path) -> str:
+    if isinstance(error, StartError):
+        return str(error)
+    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError):
+        places.append((error.filename or "", error.lineno))
+    own = [f"{Path(f).relative_to(team)}:{line}: " for f, line in places if Path(f).is_relative_to(team)]
+    cause = error.msg if isinstance(error, SyntaxError) else error
+    return f"{own[-1] if own else ''}{type(error).__name__}: {cause}"
