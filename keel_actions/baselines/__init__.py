@@ -1,0 +1,1 @@
+"""Architecture baselines: CloudFormation templates judged by Checkov, at a tier."""
