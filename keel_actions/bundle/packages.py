@@ -50,7 +50,7 @@ def _install(lock: str, machine: Machine, scratch: Path) -> Path:
         raise PACKAGES_UNAVAILABLE.error(
             f"The packages could not be installed for Python {machine.python} on {machine.architecture}:"
             f" {complaint(done)}",
-            "Each needs a wheel for that machine, and a version that agrees with the harness's: run keel lock."
+            "Each needs a wheel for that machine, at a version that the harness allows: run keel lock."
             " To use a mirror of the package index, set UV_DEFAULT_INDEX.",
         )
     return scratch / "site"

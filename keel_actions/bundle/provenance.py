@@ -37,7 +37,7 @@ def sign_bundle(bundle: Bundle, source: Source, origin: Mapping[str, str], signe
     workflow = origin.get("job_workflow_ref")
     statement = Statement(
         subject=(Subject(name=f"{source.agent}.zip", digest={"sha256": bundle.digest}),),
-        predicateType=PREDICATE_TYPE,
+        predicate_type=PREDICATE_TYPE,
         predicate={
             "buildDefinition": {
                 "buildType": _BUILD_TYPE,

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from keel_actions.agent.files import AgentFiles
+from keel_actions.agent.manifest import Manifest
 from keel_actions.core.codes import USAGE
 from keel_actions.core.model import SLUG
 from keel_actions.core.progress import Progress
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 DEFAULT_STORE = ".keel"
 _MAX_REASON = 2000
+_MAX_LOOK_BACK = 100
 
 
 def in_actions() -> bool:
@@ -176,13 +178,23 @@ class Workspace:
     def commit(self) -> str:
         return str(self.committed.tree.commit)
 
+    @cached_property
+    def _known_manifest(self) -> Manifest:
+        """A commit that breaks the manifest must not hide the live agent, or escape the record."""
+        if self.committed.manifest is None:
+            earlier = self.repository.text("rev-list", "--first-parent", f"-{_MAX_LOOK_BACK}", self.commit)
+            for commit in earlier.split()[1:]:
+                if manifest := AgentFiles(self.repository.tree(commit)).manifest:
+                    return manifest
+        return self.committed.required_manifest()
+
     @property
     def agent(self) -> str:
-        return self._option("agent") or self.committed.required_manifest().name
+        return self._option("agent") or self._known_manifest.name
 
     @property
     def environment(self) -> str:
-        return self._option("environment") or self.committed.required_manifest().environments[-1]
+        return self._option("environment") or self._known_manifest.environments[-1]
 
     @property
     def bundle_path(self) -> Path:

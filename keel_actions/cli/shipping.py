@@ -7,18 +7,17 @@ from keel_actions.cli.options import Workspace, today
 from keel_actions.core.progress import Progress
 from keel_actions.core.report import Report
 from keel_actions.release.pipeline import release
-from keel_actions.release.shipment import Shipment, agent_named_by
+from keel_actions.release.shipment import Shipment
 from keel_actions.targets.protocols import Target
 
 
 def release_head(
     workspace: Workspace, progress: Progress, signed_bundle: Callable[[Source, Target], SignedBundle]
 ) -> Report:
-    agent = agent_named_by(workspace.repository, workspace.committed)
-    target = workspace.target(agent)
+    target = workspace.target(workspace.agent)
     return release(
         Shipment(
-            agent=agent,
+            agent=workspace.agent,
             commit=workspace.commit,
             repository=workspace.repository,
             files=workspace.committed,

@@ -18,3 +18,4 @@ SYSTEM = Code(
 )
 INTERRUPTED = Code("interrupted", "The command was stopped before it had a verdict.", nature=Nature.UNKNOWN)
 INTERNAL = Code("internal-error", "Keel met a failure that it has no message for.", nature=Nature.UNKNOWN)
+DEMO_DIVERGED = Code("demo-diverged", "The demo did not see a refusal that it planted.")

@@ -8,7 +8,7 @@ from pydantic_core import ErrorDetails
 
 from keel_actions.core.codes import FILE_INVALID
 from keel_actions.core.findings import KeelError
-from keel_actions.core.parsing import Location, line_of, parse_json, parse_yaml
+from keel_actions.core.parsing import Location, locator, parse_json, parse_yaml
 from keel_actions.core.text import listed, nearest, shown
 
 M = TypeVar("M", bound=BaseModel)
@@ -59,8 +59,9 @@ def validated(model: type[M], value: Any, path: str, data: bytes) -> M:
     try:
         return model.model_validate(value)
     except ValidationError as error:
+        locate = locator(data)
         findings = (
-            FILE_INVALID.finding(*_explain(model, problem), path=path, line=line_of(data, problem["loc"]))
+            FILE_INVALID.finding(*_explain(model, problem), path=path, line=locate(problem["loc"]))
             for problem in error.errors(include_url=False)[:_MAX_COMPLAINTS]
         )
         raise KeelError(*findings) from error

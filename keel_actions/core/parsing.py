@@ -8,6 +8,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import yaml
@@ -23,6 +24,8 @@ MAX_DEPTH = 64
 MAX_VALUES = 200_000
 
 Location = Sequence[str | int]
+# Takes "Ref" and the value of `!Ref value`.
+Tagged = Callable[[str, Any], Any]
 
 _WORDS = {
     **dict.fromkeys(("true", "True", "TRUE"), True),
@@ -74,7 +77,8 @@ def _plain_scalar(text: str) -> Any:
 class _Builder:
     """Builds values from libyaml's events, so that limits hold before anything is expanded."""
 
-    def __init__(self, path: str, next_event: Callable[[], Any]) -> None:
+    def __init__(self, path: str, next_event: Callable[[], Any], tagged: Tagged | None) -> None:
+        self.tagged = tagged
         self.path = path
         self.next_event = next_event
         self.anchors: dict[str, tuple[Any, int, int]] = {}
@@ -110,6 +114,9 @@ class _Builder:
     def node(self, event: Any, depth: int) -> Any:
         kind = type(event)
         if event.tag is not None and not (kind is ScalarEvent and event.tag in _TEXT_TAGS):
+            if self.tagged and event.tag.startswith("!"):
+                name, event.tag = event.tag[1:], "!" if kind is ScalarEvent else None
+                return self.tagged(name, self.node(event, depth))
             raise self.refusal(event, f"The tag {event.tag} means nothing here.", "Quote the value.")
         if kind is ScalarEvent:
             # Long text weighs more, so that aliases cannot multiply it either.
@@ -178,12 +185,12 @@ def _quote_mention(data: bytes, error: yaml.MarkedYAMLError) -> bytes | None:
     return None
 
 
-def parse_yaml(path: str, data: bytes, *, mentions: int = 0) -> Any:
+def parse_yaml(path: str, data: bytes, *, mentions: int = 0, tagged: Tagged | None = None) -> Any:
     """`mentions` is how many unquoted @logins the file may hold."""
     if len(data) > MAX_BYTES:
         raise too_large(path, len(data))
     try:
-        return _Builder(path, yaml.CBaseLoader(data).get_event).document()
+        return _Builder(path, yaml.CBaseLoader(data).get_event, tagged).document()
     except yaml.MarkedYAMLError as error:
         if mentions and (quoted := _quote_mention(data, error)):
             return parse_yaml(path, quoted, mentions=mentions - 1)
@@ -242,21 +249,31 @@ def parse_json(path: str, data: bytes) -> Any:
     return value
 
 
-def line_of(data: bytes, location: Location) -> int:
-    """The line of the deepest part of the location that the file has. For files that have been parsed."""
-    line = 1
+def locator(data: bytes) -> Callable[[Location], int]:
+    """Gives the line of the deepest part of a location that the file has. For files that have been parsed."""
     try:
         # Neither swap moves a line, and they let the composer read @logins and tab-indented JSON.
         nodes = list(yaml.compose_all(data.replace(b"@", b"_").replace(b"\t", b" "), yaml.CBaseLoader))
     except yaml.YAMLError:
-        return line
-    node = next((node for node in nodes if node.value), None)
-    for part in location:
+        nodes = []
+    root = next((node for node in nodes if node.value), None)
+
+    @cache
+    def children(node: yaml.Node | None) -> dict[str | int, tuple[int, yaml.Node]]:
         if isinstance(node, yaml.MappingNode):
-            for key, value in node.value:
-                if key.value == part:
-                    line, node = key.start_mark.line + 1, value
-        elif isinstance(node, yaml.SequenceNode) and isinstance(part, int) and part < len(node.value):
-            node = node.value[part]
-            line = node.start_mark.line + 1
-    return line
+            return {key.value: (key.start_mark.line + 1, value) for key, value in node.value}
+        if isinstance(node, yaml.SequenceNode):
+            return {index: (item.start_mark.line + 1, item) for index, item in enumerate(node.value)}
+        return {}
+
+    def locate(location: Location) -> int:
+        line, node = 1, root
+        for part in location:
+            line, node = children(node).get(part, (line, node))
+        return line
+
+    return locate
+
+
+def line_of(data: bytes, location: Location) -> int:
+    return locator(data)(location)

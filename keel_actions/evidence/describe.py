@@ -14,7 +14,7 @@ def described(event: Event) -> str:
                 filter(None, [f"{event.verdict} for {event.commit[:12]}{where}", codes, *caveats])
             )
         case Rollback():
-            return f"{event.signed.login} returned {event.environment} to release {event.release}: {event.reason}"
+            return f"{event.environment} back to {event.release}, by {event.signed.login}: {event.reason}"
         case Retirement():
             return f"{listed(event.environments)}, by {event.commit[:12]}"
         case Stop():

@@ -45,7 +45,7 @@ def seal(envelope: E, signer: Signer) -> bytes:
     subject = Subject(name=envelope.agent, digest={"sha256": digest_of(envelope.agent.encode())})
     predicate = envelope.model_dump(mode="json")
     return signer.sign(
-        Statement(subject=(subject,), predicateType=_PREDICATE_TYPES[type(envelope)], predicate=predicate)
+        Statement(subject=(subject,), predicate_type=_PREDICATE_TYPES[type(envelope)], predicate=predicate)
     )
 
 

@@ -44,7 +44,7 @@ class Release(Judged):
     seats: dict[Seat, tuple[str, ...]] = {}
     rulings: tuple[RulingRecord, ...] = ()
     loosenings: tuple[Loosening, ...] = ()
-    # Goldens that passed in this or any earlier promotion with this backend, so that the gate reads one record.
+    # Goldens that passed in any promotion with this backend, so that the gate reads one record.
     ever_passed: tuple[str, ...] = ()
 
 

@@ -1,4 +1,4 @@
-"""What an agent's chain adds up to. Each envelope carries it, so the newest one is all that a release reads."""
+"""What an agent's chain adds up to. Each envelope carries it, so a release reads only the newest."""
 
 from typing import Literal
 

@@ -121,7 +121,7 @@ class Journal:
         if runtime.resolve("live") != wanted:
             raise RELEASE_UNSETTLED.error(
                 f"In {environment}, live does not run the bundle of release {standing.release}.",
-                "Run the command again. If it stays so, stop the agent: someone else is changing the runtime.",
+                "Run this again. If it stays so, stop the agent: someone else is changing the runtime.",
             )
         return True
 

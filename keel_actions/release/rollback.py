@@ -72,7 +72,7 @@ def _verify_again(journal: Journal, environment: str, earlier: _Earlier) -> None
     verify_bundle(signed, Source(journal.agent, earlier.commit, target.machine), target.verifier)
     if journal.runtime(environment).find(earlier.version) != Deployed(earlier.version, bundle.digest):
         raise NO_EARLIER_RELEASE.error(
-            f"The runtime's version {earlier.version} no longer runs the bundle of release {earlier.sequence}.",
+            f"Version {earlier.version} no longer runs the bundle of release {earlier.sequence}.",
             "Revert the change in git, and ship that.",
         )
 

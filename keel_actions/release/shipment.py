@@ -8,7 +8,7 @@ from keel_actions.agent.files import AgentFiles
 from keel_actions.bundle.provenance import SignedBundle, Source
 from keel_actions.check.change import Checked
 from keel_actions.core.digests import digest_of
-from keel_actions.core.findings import Finding, KeelError
+from keel_actions.core.findings import Finding
 from keel_actions.core.progress import Progress
 from keel_actions.core.report import Report
 from keel_actions.evidence.events import Release, Retirement
@@ -18,8 +18,6 @@ from keel_actions.release.candidate import Tried
 from keel_actions.release.judged import Masker
 from keel_actions.seats.records import RulingRecord
 from keel_actions.targets.protocols import Target
-
-_MAX_LOOK_BACK = 100
 
 
 @dataclass(frozen=True)
@@ -34,19 +32,6 @@ class Shipment:
     signed_bundle: Callable[[Source], SignedBundle]
     today: date
     progress: Progress
-
-
-def agent_named_by(repository: Repository, files: AgentFiles) -> str:
-    """A commit that breaks the manifest still gets its verdict recorded, under the name that it had before."""
-    if files.manifest:
-        return files.manifest.name
-    ancestors = repository.text(
-        "rev-list", "--first-parent", f"--max-count={_MAX_LOOK_BACK}", str(files.tree.commit)
-    )
-    for commit in ancestors.split()[1:]:
-        if manifest := AgentFiles(repository.tree(commit)).manifest:
-            return manifest.name
-    raise KeelError(*files.problems)
 
 
 @dataclass

@@ -61,7 +61,9 @@ class Trial:
 
     @property
     def records(self) -> Records | None:
-        return self.target and Records(self.target.records, f"{self.agent}/pr/records/", self.bundle.digest)
+        if self.target is None:
+            return None
+        return Records(self.target.records, f"{self.agent}/pr/records/", self.bundle.digest)
 
     @asynccontextmanager
     async def boxed(self) -> AsyncIterator[RunningAgent]:
@@ -101,6 +103,7 @@ class Trial:
             backend=evaluated.result.setting.backend,
             judged=Judged(**judged, bundle=self.bundle.digest, results=evaluated.result),
         )
-        key = f"{trials_prefix(self.agent, tree.oid)}{envelope.at:%Y%m%dT%H%M%S.%fZ}-{secrets.token_hex(4)}.json"
+        name = f"{envelope.at:%Y%m%dT%H%M%S.%fZ}-{secrets.token_hex(4)}.json"
+        key = trials_prefix(self.agent, tree.oid) + name
         self.target.audit.put_once(key, seal(envelope, self.target.signer))
         return replace(report, notes=[*report.notes, f"Envelope: {self.target.audit.locate(key)}"])

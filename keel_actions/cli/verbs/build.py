@@ -22,9 +22,10 @@ def run(args: Namespace, terminal: Terminal) -> Report:
     bundle = build_bundle(workspace.files, workspace.platform, machine, terminal)
     path = workspace.bundle_path
     replace_file(path, bundle.data, durable=False)
+    megabytes = round(len(bundle.data) / 1e6)
     return Report(
         "Build",
-        headline=f"{path}, {len(bundle.data) / 1e6:.0f} MB, for Python {machine.python} on {machine.architecture}",
+        headline=f"{path}, {megabytes} MB, for Python {machine.python} on {machine.architecture}",
         notes=[f"SHA-256: {bundle.digest}"],
         data={
             "agent": workspace.files.required_manifest().name,
