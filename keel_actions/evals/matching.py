@@ -1,0 +1,117 @@
+"""What it means for an answer to hold a value or a phrase."""
+
+import re
+import unicodedata
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from keel_actions.core.findings import KeelError
+from keel_actions.core.model import as_typed
+from keel_actions.core.parsing import parse_json
+from keel_actions.core.values import identity
+
+Schema = dict[str, Any]
+
+_FENCE_LABEL = re.compile(r"^[\w-]*")
+_NAME_BEFORE, _NAME_AFTER = re.compile(r"[A-Za-z0-9][-._]?$"), re.compile(r"[-._]?[A-Za-z0-9]")
+_NUMBER_BEFORE, _NUMBER_AFTER = re.compile(r"[0-9][.,]?$"), re.compile(r"[.,]?[0-9]")
+
+
+def _object(text: str) -> dict[str, Any] | None:
+    with suppress(KeelError):
+        if isinstance(value := parse_json("answer", text.encode(errors="replace")), dict):
+            return value
+    return None
+
+
+def object_in(answer: Any) -> dict[str, Any] | None:
+    """The one JSON object that an answer is or holds. Two that differ are no answer."""
+    if not isinstance(answer, str):
+        return answer if isinstance(answer, dict) else None
+    if (whole := _object(answer[answer.find("{") : answer.rfind("}") + 1])) is not None:
+        return whole
+    fenced = (_object(_FENCE_LABEL.sub("", block)) for block in answer.split("```")[1::2])
+    found = {identity(each): each for each in fenced if each is not None}
+    return next(iter(found.values())) if len(found) == 1 else None
+
+
+def scalars(value: Any, *, keys: bool = False) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value if keys else ()
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from scalars(item, keys=keys)
+    elif value is not None:
+        yield str(as_typed(value))
+
+
+def folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _stands_alone(
+    part: str, text: str, before: re.Pattern[str] | None, after: re.Pattern[str] | None
+) -> bool:
+    at = -1
+    while (at := text.find(part, at + 1)) >= 0:
+        joined = before and before.search(text, max(0, at - 2), at)
+        if not (joined or (after and after.match(text, at + len(part)))):
+            return True
+    return False
+
+
+def cites(text: str, name: str) -> bool:
+    """HS-2 is not in HS-21 or HS-2.1."""
+    return _stands_alone(name, text, _NAME_BEFORE, _NAME_AFTER)
+
+
+def says(folded_text: str, phrase: str) -> bool:
+    """`5 days` is not in `15 days`."""
+    phrase = folded(phrase)
+    before = _NUMBER_BEFORE if phrase[:1].isdigit() else None
+    return _stands_alone(phrase, folded_text, before, _NUMBER_AFTER if phrase[-1:].isdigit() else None)
+
+
+def _branches(schemas: list[Any], root: Schema) -> list[Schema]:
+    """These schemas, and all that they name through $ref, allOf, anyOf and oneOf."""
+    found: dict[int, Schema] = {}
+    while schemas:
+        schema = schemas.pop()
+        if isinstance(schema, dict) and id(schema) not in found:
+            found[id(schema)] = schema
+            schemas += [each for key in ("allOf", "anyOf", "oneOf") for each in schema.get(key, ())]
+            if (reference := schema.get("$ref", "")).startswith("#"):
+                target: Any = root
+                for part in reference.split("/")[1:]:
+                    target = target.get(part) if isinstance(target, dict) else None
+                schemas.append(target)
+    return list(found.values())
+
+
+def _comparable(value: Any, schemas: list[Any], root: Schema) -> Hashable:
+    if not isinstance(value, dict | list):
+        return identity(value)
+    branches = _branches(schemas, root)
+    if isinstance(value, dict):
+        return frozenset(
+            (key, _comparable(item, [_property(each, key) for each in branches], root))
+            for key, item in value.items()
+        )
+    items = [_comparable(item, [each.get("items") for each in branches], root) for item in value]
+    is_set = any(each.get("uniqueItems") for each in branches)
+    return "array", frozenset(items) if is_set else tuple(items)
+
+
+def _property(schema: Schema, key: str) -> Any:
+    return schema.get("properties", {}).get(key, schema.get("additionalProperties"))
+
+
+def same_field(name: str, expected: Any, got: Any, schema: Schema | None) -> bool:
+    """Strict about types, and about order unless the answer schema marks an array uniqueItems."""
+    if identity(expected) == identity(got):
+        return True
+    return schema is not None and (
+        _comparable({name: expected}, [schema], schema) == _comparable({name: got}, [schema], schema)
+    )

@@ -1,0 +1,110 @@
+"""Any HTTP agent as a channel.
+
+pyreqwest, because the gate is short-lived: importing aiohttp takes longer than 1,000 questions do here.
+"""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from datetime import timedelta
+from http import HTTPStatus
+
+from pyreqwest.client import Client, ClientBuilder
+from pyreqwest.exceptions import BuilderError, ConnectError, ConnectTimeoutError, RequestError
+
+from keel_actions import __version__
+from keel_actions.agent.channel import RunningAgent, Setting, TransientError
+from keel_actions.agent.reply import Reply
+from keel_actions.core.codes import USAGE
+from keel_actions.evals.ask import UnreadableReplyError
+from keel_actions.evals.codes import UNREACHABLE
+from keel_actions.evals.endpoint import Endpoint
+
+MAX_REPLY_BYTES = 8 << 20
+SESSION_HEADER = "X-Amzn-Bedrock-AgentCore-Runtime-Session-Id"
+
+_CONNECT_SECONDS = 5
+# Most replies fit, and come in one step.
+_CHUNK_BYTES = 1 << 16
+_TRANSIENT = {408, 409, 425, 429, 500, 502, 503, 504, 529}
+_HINTS = {
+    **dict.fromkeys((301, 302, 303, 307, 308), "redirects are not followed, so give the final address"),
+    **dict.fromkeys((400, 415, 422), "if the agent has its own request format, give --request"),
+    **dict.fromkeys((401, 403), "check the credentials in --header"),
+    **dict.fromkeys((404, 405), "--url is the whole address to POST to, with its path"),
+}
+
+
+def _seconds_until(retry_after: str | None) -> float | None:
+    if retry_after:
+        with suppress(ValueError):
+            return max(0.0, float(retry_after))
+        from email.utils import mktime_tz, parsedate_tz
+
+        with suppress(ValueError, OverflowError):
+            if moment := parsedate_tz(retry_after):
+                return mktime_tz(moment) - time.time()
+    return None
+
+
+def _root_cause(error: RequestError) -> str:
+    """The outer messages quote the URL, with its query."""
+    causes = error.details["causes"]
+    return causes[-1]["message"] if causes else type(error).__name__
+
+
+class UrlChannel:
+    def __init__(self, client: Client, endpoint: Endpoint, timeout: float) -> None:
+        self.client, self.endpoint, self.timeout = client, endpoint, timeout
+        self.reached = False
+
+    async def ask(self, prompt: str, session: str) -> Reply:
+        try:
+            return self.endpoint.reply(await self._post(prompt, session))
+        except BuilderError:
+            raise USAGE.error("--url is not an address that can be asked.", "Check its spelling.") from None
+        except RequestError as error:
+            if isinstance(error, ConnectError | ConnectTimeoutError) and not self.reached:
+                raise UNREACHABLE.error(
+                    f"Nothing answers at {self.endpoint.address}: {_root_cause(error)}.",
+                    "Start the agent and wait until it listens, or correct --url.",
+                ) from None
+            late = isinstance(error, TimeoutError)
+            cause = f"no reply within {self.timeout:g} s (--timeout)" if late else _root_cause(error)
+            raise TransientError(cause) from None
+
+    async def _post(self, prompt: str, session: str) -> bytes:
+        request = self.client.post(self.endpoint.url).body_bytes(self.endpoint.body(prompt, session))
+        if SESSION_HEADER.lower() not in self.endpoint.headers:
+            request = request.header(SESSION_HEADER, session)
+        async with request.build_streamed() as response:
+            self.reached = True
+            # The body of a refusal is never read: it often echoes the request.
+            if (status := response.status) in _TRANSIENT:
+                raise TransientError(f"HTTP {status}", _seconds_until(response.get_header("Retry-After")))
+            if status >= HTTPStatus.MULTIPLE_CHOICES:
+                raise UnreadableReplyError("; ".join(filter(None, (f"HTTP {status}", _HINTS.get(status)))))
+            reader, body = response.body_reader, bytearray()
+            while chunk := await reader.read(_CHUNK_BYTES):
+                body += chunk
+                if len(body) > MAX_REPLY_BYTES:
+                    raise UnreadableReplyError(f"the reply is over the limit of {MAX_REPLY_BYTES >> 20} MiB")
+                if len(chunk) < _CHUNK_BYTES:
+                    break
+            return bytes(body)
+
+
+@asynccontextmanager
+async def open_url(endpoint: Endpoint, timeout: float) -> AsyncIterator[RunningAgent]:
+    builder = (
+        ClientBuilder()
+        .user_agent(f"keel/{__version__}")
+        .default_headers({"content-type": "application/json", **endpoint.headers})
+        # A redirect would take the headers to an address that the user never gave.
+        .follow_redirects(False)
+        .connect_timeout(timedelta(seconds=_CONNECT_SECONDS))
+        .timeout(timedelta(seconds=timeout))
+    )
+    async with builder.build() as client:
+        setting = Setting(backend="url", model=endpoint.address, isolation="none", trace="self-reported")
+        yield RunningAgent(UrlChannel(client, endpoint, timeout), setting)
