@@ -7,6 +7,8 @@ from hypothesis import settings
 
 from tests.support.repos import AgentRepo, Keys
 
+pytest_plugins = ["tests.support.shipped"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
 

@@ -1,0 +1,103 @@
+"""Rollback, stop and resume on the local target."""
+
+import pytest
+
+from keel_actions.targets.local.folder_store import FolderStore
+from keel_actions.targets.local.runtime import LocalRuntime
+from tests.support.shipped import QUESTION, change_prompt, copy_of, events, live
+
+
+@pytest.fixture(scope="module")
+def twice_once(shipped_once, tmp_path_factory):
+    repo = copy_of(shipped_once, tmp_path_factory.mktemp("twice"))
+    change_prompt(repo)
+    repo.keel("ship").ok()
+    return repo
+
+
+@pytest.fixture
+def twice(twice_once, tmp_path):
+    return copy_of(twice_once, tmp_path)
+
+
+def order(repo, verb, login="me"):
+    return repo.keel(verb, "-m", "It misleads people", "--key", repo.keys[login], "--json")
+
+
+def test_a_rollback_returns_to_the_earlier_bundle_for_good(twice):
+    first, second = events(twice)
+    order(twice, "rollback").ok()
+    assert live(twice) == first["bundle"]
+    assert (events(twice)[-1]["withdrawn"], events(twice)[-1]["signed"]["login"]) == (second["bundle"], "me")
+    assert twice.keel("ship", "--json").codes == {"bundle-withdrawn"}
+    assert order(twice, "rollback").codes == {"no-earlier-release"}
+    assert live(twice) == first["bundle"]
+    twice.keel("audit", "verify").ok()
+
+
+def test_a_rollback_needs_a_seat_that_has_shipped(twice):
+    twice.keel("seat", "eve", "--key", twice.keys.public("eve"), "--all").ok()
+    twice.commit()
+    assert order(twice, "rollback", "eve").code == 1
+    assert live(twice) == events(twice)[1]["bundle"]
+
+
+def test_a_rollback_verifies_the_stored_bundle_again(twice):
+    first, second = events(twice)
+    (stored,) = (twice.root / ".keel/audit").glob(f"*/release/bundles/{first['bundle']}.zip")
+    stored.unlink()
+    stored.write_bytes(b"something else")
+    assert order(twice, "rollback").codes == {"bundle-mismatch"}
+    assert live(twice) == second["bundle"]
+
+
+def test_a_rollback_that_died_after_its_record_is_finished_not_repeated(twice, monkeypatch):
+    def die(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(LocalRuntime, "point", die)
+        assert order(twice, "rollback").code == 3
+    order(twice, "rollback").ok()
+    assert [event["kind"] for event in events(twice)] == ["release", "release", "rollback"]
+    assert live(twice) == events(twice)[0]["bundle"]
+
+
+def test_stop_refused_call_redeploy_resume(shipped):
+    shipped.keel("stop", "rights-desk", "-m", "It leaks").ok()
+    assert shipped.keel("ask", QUESTION).code != 0
+    shipped.keel("seat", "ivo", "--key", shipped.keys.public("ivo"), "--seat", "product").ok()
+    change_prompt(shipped)
+    shipped.keel("ship").ok()
+    assert shipped.keel("ask", QUESTION).code != 0
+    assert order(shipped, "resume", "ivo").codes == {"seat-not-held"}
+    order(shipped, "resume").ok()
+    shipped.keel("ask", QUESTION).ok()
+    assert [event["kind"] for event in events(shipped)] == ["release", "stop", "release", "resume"]
+    shipped.keel("audit", "verify").ok()
+
+
+def test_a_stop_needs_no_audit_store_and_its_reason_is_not_lost(shipped, monkeypatch):
+    def down(*_):
+        raise OSError("the store is down")
+
+    with monkeypatch.context() as patch:
+        for method in ("get", "put_once", "keys"):
+            patch.setattr(FolderStore, method, down)
+        outcome = shipped.keel("stop", "--all", "-m", "It leaks", "--json")
+    assert (outcome.code, outcome.json["stopped"]) == (3, {"rights-desk": ["development"]})
+    assert shipped.keel("ask", QUESTION).code != 0
+    order(shipped, "resume").ok()
+    assert "It leaks" in events(shipped)[-1]["lifted"][0]
+
+
+def test_a_new_environment_is_no_way_round_a_stop(shipped):
+    shipped.keel("stop").ok()
+    shipped.replace("manifest.yaml", "[development]", "[sandbox]")
+    shipped.rule_and_commit("me", "--base", "HEAD")
+    assert shipped.keel("ship", "--json").codes == {"stop-in-force"}
+    assert live(shipped, "sandbox") is None
+
+
+def test_stopping_an_unknown_agent_is_not_green(shipped):
+    assert shipped.keel("stop", "rihgts-desk", "--json").codes == {"not-live"}
