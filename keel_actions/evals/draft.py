@@ -90,7 +90,7 @@ def draft_golden(
     behaviour: dict[str, Any] = {}
     expected: Any = status.upper()
     if refused:
-        behaviour |= {"rule_fired": rule for rule in seen.replies[-1].rules_fired[:1]}
+        behaviour = {"rule_fired": fired[0]} if (fired := seen.replies[-1].rules_fired) else {}
     elif status is Status.HUMAN_GO_REQUIRED:
         expected, behaviour = {}, {"status": str(status)}
     elif not (expected := _expected(seen.replies, redactor)):

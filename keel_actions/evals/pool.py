@@ -103,7 +103,7 @@ class Pool:
             batches = await asyncio.to_thread(self.shelf.news)
         except Exception as error:
             raise POOL_UNUSABLE.error(
-                f"The observations at {self.shelf.store.locate(self.shelf.folder)} cannot be read or added to:"
+                f"The pool at {self.shelf.store.locate(self.shelf.folder)} cannot be read or added to:"
                 f" {shortened(str(error), 400)}",
                 "Mend the store or the access to it, and run again.",
             ) from error

@@ -84,7 +84,7 @@ def _differences(title: str, rows: Iterable[Row]) -> Table:
 def _control(result: EvalResult) -> Iterator[str]:
     guessed = set(result.control_passed)
     if traps := [row.id for row in result.rows if row.kind is Kind.TRAP and row.id in guessed]:
-        yield f"Traps that prove nothing, since the model passes them with no tools: {listed(traps, limit=30)}."
+        yield f"The model passes these traps with no tools, so they prove nothing: {listed(traps)}."
 
 
 def _model_swap(new: EvalResult, old: EvalResult | None) -> Iterator[Table]:
