@@ -68,7 +68,7 @@ def _tool(contract: ToolContract) -> PythonAgentTool:
         "description": contract.description,
         "inputSchema": {"json": contract.input_schema},
     }
-    return PythonAgentTool(contract.name, spec, _CheckedTool(contract, function).run)  # type: ignore[arg-type]
+    return PythonAgentTool(contract.name, spec, _CheckedTool(contract, function).run)
 
 
 class BuiltAgent:

@@ -50,14 +50,6 @@ class Governor:
     def turn(self, session: str, prompt: str) -> "Turn":
         return Turn(self, session, prompt)
 
-    def is_pinned(self, request: Json) -> bool:
-        wanted, guardrail = pinned({}, self.manifest), request.get("guardrailConfig")
-        return (
-            request.get("modelId") == wanted["modelId"]
-            and isinstance(guardrail, dict)
-            and {**guardrail, "trace": "enabled"}.items() >= wanted["guardrailConfig"].items()
-        )
-
 
 class Turn:
     """One question. Each model call goes through `before`, and then `after` or `failed`."""

@@ -49,7 +49,7 @@ def invoke_model(converse: Callable[[Json], Json], parameters: Json, *, streamed
         body = Events({"chunk": {"bytes": json.dumps(event).encode()}} for event in _events(message))
     else:
         data = json.dumps(message).encode()
-        body = StreamingBody(io.BytesIO(data), len(data))  # type: ignore[arg-type]
+        body = StreamingBody(io.BytesIO(data), len(data))
     counts = {"x-amzn-bedrock-input-token-count": tokens_in, "x-amzn-bedrock-output-token-count": tokens_out}
     metadata = {"HTTPStatusCode": 200, "HTTPHeaders": {name: str(count) for name, count in counts.items()}}
     return {"body": body, "contentType": "application/json", "ResponseMetadata": metadata}

@@ -47,6 +47,10 @@ def main(root: Path) -> None:
 def _server(spec: AgentSpec, team: Path, settings: Mapping[str, str]) -> Server:
     brokered = "KEEL_LISTEN_FD" in settings
     environment = settings.get("KEEL_ENVIRONMENT", spec.manifest.environments[0])
+    if arn := settings.get("KEEL_GUARDRAIL"):
+        # One approved guardrail has another id in each account.
+        guardrail = spec.manifest.guardrail.model_copy(update={"id": arn})
+        spec = spec.model_copy(update={"manifest": spec.manifest.model_copy(update={"guardrail": guardrail})})
     intercept.install(brokered=brokered)
     bucket = settings.get("KEEL_AUDIT_BUCKET")
     keep = _audit_bucket(bucket) if bucket else None

@@ -24,6 +24,7 @@ class RunRecord(Model):
     rules_fired: tuple[str, ...]
     usage: Usage
     latency_ms: int
+    attempts: tuple[str, ...] = Field((), description="What the box refused during the call.")
 
     @classmethod
     def of(

@@ -70,7 +70,8 @@ class ScriptedModel:
     def _next(self, request: Json) -> Json:
         messages = request.get("messages", [])
         facts: Json = {}
-        line, results = None, []
+        line: Line | None = None
+        results: list[Json] = []
         for name, result in _events(messages):
             if result is None:
                 (line, captured), results = self._line_for(name), []
@@ -96,7 +97,7 @@ class ScriptedModel:
 
 def _events(messages: Sequence[Json]) -> Iterator[tuple[str, Json | None]]:
     """Each question, and each tool's name with its result, in order."""
-    names = {}
+    names: dict[str, str] = {}
     for message in messages:
         content = message["content"]
         names |= {b["toolUse"]["toolUseId"]: b["toolUse"]["name"] for b in content if "toolUse" in b}
