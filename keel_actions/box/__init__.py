@@ -1,0 +1,1 @@
+"""The box that agent code runs in, and what watches it from outside."""

@@ -1,0 +1,1 @@
+"""The one way out of the box: it holds the credentials and keeps the trace."""
