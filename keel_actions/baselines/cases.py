@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from keel_actions.baselines.resolve import Deployment, Shape, Unknown, UnresolvableError, every_way
+from keel_actions.baselines.resolve import Deployment, Shape, Unknown, UnresolvableError, every_way, unknown
 from keel_actions.baselines.templates import Template
 from keel_actions.core.text import listed
 from keel_actions.policy.baselines import Item, Related
@@ -18,6 +18,9 @@ _BOOLEANS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false",
 _SMALL_NUMBER = re.compile(r"-?[0-9]{1,5}")
 # In these parts of a policy, the worst that an unknown value can be is a wildcard.
 _POLICY_NAMES = {"Resource", "NotResource", "Principal", "NotPrincipal", "Condition", "Sid"}
+# What a resource gives out is a name, an address or a zone. Anywhere else, it is an unknown value.
+_REFERENCE = re.compile(r"<[\w.:]+>")
+_TAKES_REFERENCES = re.compile(r"Arn|Id|Name|Bucket|Cidr|Zone|Principal|Group|Subnet|Role|Key")
 _JSON_TEXT = {"PolicyDocument", "AssumeRolePolicyDocument", "Policy"}
 
 
@@ -57,6 +60,8 @@ class _Spelling:
         if isinstance(value, Unknown):
             return self._unknown(value, keys)
         if isinstance(value, str):
+            if _REFERENCE.search(value) and not _TAKES_REFERENCES.search(keys[-1]):
+                return self._unknown(unknown(value, value), keys)
             return int(value) if _SMALL_NUMBER.fullmatch(value) else _BOOLEANS.get(value.lower(), value)
         return value
 
@@ -72,9 +77,10 @@ class _Spelling:
             return value
         if _POLICY_NAMES.isdisjoint(keys):
             self.open[keys[-1]] = None
-        elif value.may_be_star:
+        # AWS takes a wildcard for a whole principal only.
+        elif value.worst != value and not ("Principal" in keys and value.worst.strip("*")):
             self.starred[keys[-1]] = None
-            return "*" if self.worst else value
+            return value.worst if self.worst else value
         return value
 
 
@@ -88,9 +94,14 @@ def _at(value: Any, path: str) -> Any:
     return value
 
 
-def _link(value: Any) -> str:
+def _link(value: Any, *, within: bool = False) -> str:
     """The same for every reference to one resource."""
-    return re.sub(r"^(<\w+)\.\w+>$", r"\1>", str(value))
+    reference = (re.search if within else re.fullmatch)(r"<(\w+)(\.\w+)?>", str(value))
+    return f"<{reference[1]}>" if reference else str(value)
+
+
+def _target(way: Deployment, resource: dict[str, Any], related: Related) -> str:
+    return _link(_at(_properties(way, resource, [related.by]), related.by), within=related.within)
 
 
 class Cases:
@@ -104,14 +115,14 @@ class Cases:
             links = self._links[related] = defaultdict(dict)
             for name, resource in self.template.resources.items():
                 if resource["Type"] == related.type:
-                    for target in self._targets(resource, related.by):
+                    for target in self._targets(resource, related):
                         links[target][name] = None
         return self._links[related]
 
-    def _targets(self, resource: dict[str, Any], by: str) -> Iterator[str]:
+    def _targets(self, resource: dict[str, Any], related: Related) -> Iterator[str]:
         with suppress(UnresolvableError):
-            for properties, _ in every_way(self.template, lambda way: _properties(way, resource, [by])):
-                yield _link(_at(properties, by))
+            for target, _ in every_way(self.template, lambda way: _target(way, resource, related)):
+                yield target
 
     def _related(self, way: Deployment, name: str, related: Related) -> Iterator[dict[str, Any]]:
         targets = [f"<{name}>"]
@@ -120,8 +131,7 @@ class Cases:
             targets += map(_link, own.values())
         for other in dict.fromkeys(n for target in targets for n in self._linked(related).get(target, ())):
             resource = self.template.resources[other]
-            target = _link(_at(_properties(way, resource, [related.by]), related.by))
-            if target in targets and way.exists(resource):
+            if _target(way, resource, related) in targets and way.exists(resource):
                 yield _properties(way, resource, related.reads) if related.reads else {}
 
     def of(self, name: str, item: Item) -> Iterator[Case]:
@@ -132,7 +142,7 @@ class Cases:
                 return None
             properties = _properties(way, resource, item.reads)
             if item.related:
-                properties["Related"] = list(self._related(way, name, item.related))
+                properties["Related"] = [r for each in item.related for r in self._related(way, name, each)]
             return properties
 
         try:

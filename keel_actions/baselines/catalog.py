@@ -32,7 +32,7 @@ def items_under(policy: BaselinePolicy) -> list[Item]:
     for name, severity in policy.severities.items():
         if name not in items:
             raise policy_error(
-                f"baselines.severities names {name}, which is no item. The nearest is {nearest(name, items)}.",
+                f"baselines.severities has no item {name}. The nearest is {nearest(name, items)}.",
                 "Correct the name.",
             )
         if rank(severity) > rank(items[name].severity):

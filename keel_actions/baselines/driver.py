@@ -3,12 +3,17 @@
 It imports nothing of Keel's, whose packages are not on that process's path.
 """
 
+import base64
+import gc
 import ipaddress
 import json
 import re
 import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
+from functools import cache
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 _DOCUMENTS = ("PolicyDocument", "AssumeRolePolicyDocument", "Policy")
@@ -19,13 +24,23 @@ _NARROWING_KEY = (
     r"|s3:DataAccessPoint(Account|Arn)|.*:(sub|repository(_owner)?(_id)?)|cognito-identity.*:aud"
 )
 _ANYTHING = r"(repo:|o-|vpce?-)?[*?/:]*|arn:[^:]*:[^:]*:[^:]*:\*(:.*)?|arn:(aws:)?\*"
-_SECRET_NAME = r"(.*[_.-])?(\w*password|passwd|pwd|\w*secret|\w*token|(api|access|secret|private)[_-]?key)"
-_REFERENCE = r".*(\$\{|\{\{resolve:).*|<[\w.:]+>|arn:.*|/[\w./-]+|true|false|"
+_SECRET_NAME = r"pwd|.*(password|passwd|_pwd|_pass|secret|token|(api|access|secret|private)[_-]?key)"
+_SET_AT_DEPLOYMENT = r".*(\$\{|\{\{resolve:).*|<[\w.:]+>|"
+# Where a secret is kept, or a setting about one.
+_NO_SECRET = r"arn:.*|(/[\w.-]+){2,}|true|false|[0-9]{1,5}"
 _SECRET_TEXT = re.compile(
-    r"\b(AKIA|ASIA)[A-Z0-9]{16}\b|-----BEGIN [A-Z ]{0,20}PRIVATE KEY|\b(gh[pousr]_|github_pat_|xox[abp]-)[\w-]{20}"
-    r"|://[^\s:/@]{1,99}:(?![$<{])[^\s/@]{1,99}@"
-    r"|(?i:password|passwd|secret|secret_access_key|api_?key|token)[\"']? ?= ?[\"']?(?![$<{/])[\w+/!@#%^&*-]{6,200}+(?![.(\[:])"
+    r"""
+    \b(AKIA|ASIA)[A-Z0-9]{16}\b
+    | -----BEGIN[A-Z\ ]{1,20}PRIVATE\ KEY
+    | \b(gh[pousr]_|github_pat_|xox[abp]-)[\w-]{20}
+    | ://[^\s:/@]{1,99}:(?![$<{])[^\s/@]{1,99}@
+    | (?i:password|passwd|secret|secret_access_key|api_?key|token)
+      ( ["']?\ ?=\ ?["'](?![$<{/]|arn:)[^\s"']{6,200}["'] | =(?![$<{/])[\w+/!@\#%^&*=-]{6,200}(\s|;|$) )
+    """,
+    re.VERBOSE,
 )
+# Their __init__ files load all of Terraform's checks and the vendor's online features.
+_UNUSED = ("checkov.terraform", "checkov.common.bridgecrew.integration_features")
 
 
 def each(value: Any) -> list[Any]:
@@ -44,7 +59,8 @@ def world(blocks: Any) -> bool:
     for block in each(blocks):
         if block == "*":
             return True
-        if not str(block).startswith(("<", "$")):
+        # A resource's own range, such as <Vpc.CidrBlock>, is private; one made from its address may not be.
+        if not matches(block, r"<[\w.]+>(/(2[4-9]|3[0-2]))?"):
             network = ipaddress.ip_network(block, strict=False)
             if network.prefixlen < (8 if network.version == 4 else 16) and network not in _PRIVATE:
                 return True
@@ -83,26 +99,32 @@ def public(statement: dict[str, Any]) -> bool:
 
 
 def literal(values: Any) -> bool:
-    return any(not matches(value, _REFERENCE) for value in each(values))
+    return any(not matches(value, _SET_AT_DEPLOYMENT) for value in each(values))
 
 
-def has_secret(value: Any) -> bool:
+def has_secret(value: Any, name: Any = None) -> bool:
     """Whether any part is a credential, by its look or by the name that it is kept under."""
     if isinstance(value, dict):
-        pairs = [*value.items(), (value.get("Name"), value.get("Value"))]
         return any(
-            (matches(name, _SECRET_NAME) and literal(held)) or has_secret(held) for name, held in pairs
+            has_secret(held, value.get("Name", key) if key == "Value" else key) for key, held in value.items()
         )
     if isinstance(value, list):
-        return any(map(has_secret, value))
-    return isinstance(value, str) and bool(_SECRET_TEXT.search(value))
+        return any(has_secret(held, name) for held in value)
+    if matches(name, _SECRET_NAME) and literal(value) and not matches(value, _NO_SECRET):
+        return True
+    if name == "UserData":
+        with suppress(ValueError):
+            value = base64.b64decode("".join(str(value).split()), validate=True).decode()
+    return bool(_SECRET_TEXT.search(str(value)))
 
 
+@cache
 def _expressions() -> Callable[[str], Callable[[Any], Any]]:
     import jmespath
 
     def method(function: Callable[..., Any]) -> Any:
-        anything: list[dict[str, list[str]]] = [{"types": []}] * function.__code__.co_argcount
+        required = function.__code__.co_argcount - len(function.__defaults__ or ())
+        anything: list[Any] = [{"types": []}] * required
         return jmespath.functions.signature(*anything)(lambda _, *arguments: function(*arguments))
 
     offered = (each, matches, world, statements, allows, narrowed, public, literal, has_secret)
@@ -115,6 +137,11 @@ def _expressions() -> Callable[[str], Callable[[Any], Any]]:
         return lambda properties: expression.search(properties, options)
 
     return compiled
+
+
+def _known_as(kind: str) -> str:
+    """Checkov does not know the newer types for an inline policy."""
+    return re.sub(r"^AWS::IAM::(Role|User|Group)Policy$", "AWS::IAM::Policy", kind)
 
 
 def _judge_for(item: dict[str, Any]) -> Callable[[str, dict[str, Any]], str]:
@@ -130,12 +157,18 @@ def _judge_for(item: dict[str, Any]) -> Callable[[str, dict[str, Any]], str]:
         def scan_resource_conf(self, conf: dict[str, Any]) -> Any:
             return CheckResult.FAILED if fails(conf["Properties"]) else CheckResult.PASSED
 
-    CustomPolicy(item["id"], item["id"], [CheckCategories.GENERAL_SECURITY], item["types"])
+    CustomPolicy(item["id"], item["id"], [CheckCategories.GENERAL_SECURITY], [*map(_known_as, item["types"])])
     wanted = {item["id"], *item["checkov"]}
-    checks = {kind: [c for c in cfn_registry.checks[kind] if c.id in wanted] for kind in item["types"]}
+    checks = {
+        kind: [c for c in cfn_registry.checks[_known_as(kind)] if c.id in wanted] for kind in item["types"]
+    }
     if missing := wanted - {check.id for found in checks.values() for check in found}:
         raise LookupError(f"Checkov has no {', '.join(sorted(missing))} for its types")
-    if bare := [kind for kind, found in checks.items() if len(found) == 1 and not item["fails_when"]]:
+    if bare := [
+        kind
+        for kind, found in checks.items()
+        if {c.id for c in found} == {item["id"]} and not item["fails_when"]
+    ]:
         raise LookupError(f"none of its checks applies to {', '.join(bare)}")
 
     def result(check: Any, kind: str, properties: dict[str, Any]) -> str:
@@ -152,7 +185,7 @@ def _judge_for(item: dict[str, Any]) -> Callable[[str, dict[str, Any]], str]:
                 return "PASSED"
         except Exception:
             return "CRASHED"
-        results = {result(check, kind, properties) for check in checks[kind]}
+        results = {result(check, _known_as(kind), properties) for check in checks[kind]}
         return "FAILED" if "FAILED" in results else min(results - {"PASSED"}, default="PASSED")
 
     return judge
@@ -175,7 +208,11 @@ def stay_offline(event: str, _: tuple[Any, ...]) -> None:
 
 if __name__ == "__main__":
     sys.addaudithook(stay_offline)
+    gc.set_threshold(100_000)
     sys.path.insert(0, sys.argv[1])
+    for package in _UNUSED:
+        sys.modules[package] = ModuleType(package)
+        sys.modules[package].__path__ = [str(Path(sys.argv[1], *package.split(".")))]
     with redirect_stdout(sys.stderr):
         answers = answer(json.load(sys.stdin))
     json.dump(answers, sys.stdout)

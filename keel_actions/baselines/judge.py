@@ -59,14 +59,13 @@ class _Subject:
         item = self.item
         written = _written(self.resource.get("Properties") or {}, shape_of(item.reads))
         if item.secret:
-            return (
-                f"a value (not shown) in {listed(written if isinstance(written, dict) else item.reads, 'or')}"
-            )
-        if item.related:
-            return f"no {item.related.type} that meets the item"
+            places = written if isinstance(written, dict) else item.reads
+            return f"a value (not shown) in {listed(places, 'or')}"
+        if item.related and not item.checkov:
+            return f"no {listed((each.type for each in item.related), 'or')} that meets the item"
         if isinstance(written, dict):
             return ", ".join(f"{key}: {shown(value)}" for key, value in written.items())
-        return f"no {listed(item.reads, 'or')}"
+        return f"no {listed(dict.fromkeys(read.split('.')[-1] for read in item.reads), 'or')}"
 
     def finding(self, answers: Sequence[str]) -> Finding | None:
         item = self.item
@@ -76,12 +75,10 @@ class _Subject:
         path, name = self.template.path, shortened(self.name)
         places = (("Resources", self.name, "Properties", *read.split(".")) for read in item.reads)
         written = [place for place in places if place[3] in (self.resource.get("Properties") or {})]
-        line = self.template.line(*(written[0] if written else ("Resources", self.name)))
+        line = self.template.line(written[0] if written and not item.related else ("Resources", self.name))
         for case, answer in unmet:
             if answer == "FAILED" and not case.doubt:
-                message = f"{name} needs {item.needs}, and fails that{case.when}: it has {self.has()}."
-                if not case.when:
-                    message = f"{name} needs {item.needs}. It has {self.has()}."
+                message = f"{name} needs {item.needs}. It has {self.has()}{case.when and f', which fails{case.when}'}."
                 return Finding(item.id, item.severity, f"{message} {item.reason}", item.fix, path, line)
         case, _ = unmet[0]
         doubt = case.doubt or "the check could not read its properties"

@@ -25,16 +25,17 @@ _ANY_OUTPUT = re.compile(r"Custom::|AWS::(CloudFormation|SSM|ServiceCatalog)::|(
 class Unknown(str):
     """Text that is settled only at deployment. It spells each open part as ${NAME}."""
 
-    may_be_star = True
+    # The same text, with * for each open part that can be set to it.
+    worst: str
 
 
 class UnresolvableError(Exception):
     pass
 
 
-def unknown(text: str, *, may_be_star: bool = True) -> Unknown:
+def unknown(text: str, worst: str = "*") -> Unknown:
     value = Unknown(text)
-    value.may_be_star = may_be_star
+    value.worst = worst
     return value
 
 
@@ -43,14 +44,15 @@ def _joined(parts: Sequence[Any]) -> str:
     if sum(map(len, texts)) > _MAX_TEXT:
         raise UnresolvableError("a function makes more than 1 MiB of text")
     text = "".join(texts)
-    if "{{resolve:" in text:
-        return unknown(text, may_be_star=text.startswith("{{"))
-    if any(isinstance(part, Unknown) for part in texts):
-        return unknown(text, may_be_star=all(getattr(p, "may_be_star", p in ("", "*")) for p in texts))
+    if "{{resolve:" in text or any(isinstance(part, Unknown) for part in texts):
+        worst = "".join(getattr(part, "worst", part) for part in texts)
+        return unknown(text, re.sub(r"\{\{resolve:[^{}]*\}\}", "*", worst))
     return text
 
 
 def _allows_star(parameter: dict[str, Any]) -> bool:
+    if "AWS::" in parameter.get("Type", ""):
+        return False
     try:
         return bool(compiled(str(parameter.get("AllowedPattern", ".*"))).fullmatch("*"))
     except ValueError:
@@ -101,6 +103,7 @@ class Deployment:
         return self.choose(json.dumps(test), (True, False))
 
     def value(self, source: Any, shape: Shape | None = None) -> Any:
+        self.template.spend(1 + (len(source) >> 6 if isinstance(source, str) else 0))
         if isinstance(source, list):
             return [value for each in source if (value := self.value(each, shape)) is not None]
         if not isinstance(source, dict):
@@ -141,7 +144,7 @@ class Deployment:
             case "Fn::Select", [index, list(items)] if not isinstance(index, Unknown):
                 return items[int(index)]
             case "Fn::Select", [index, Unknown() as items]:
-                return unknown(f"{items}[{index}]", may_be_star=items.may_be_star)
+                return unknown(f"{items}[{index}]", items.worst)
             case "Fn::GetAZs", _:
                 return _ZONES
             case "Fn::Base64" | "Fn::ToJsonString", _:
@@ -159,8 +162,8 @@ class Deployment:
 
     def _substituted(self, text: str, variables: dict[str, Any] | None = None) -> str:
         parts: list[Any] = re.split(r"\$\{([^!}][^}]{0,255})\}", text)
-        given = variables or {}
-        parts[1::2] = [self.value(given[n]) if n in given else self._reference(n) for n in parts[1::2]]
+        given = {name: self.value(each) for name, each in (variables or {}).items()}
+        parts[1::2] = [given[n] if n in given else self._reference(n) for n in parts[1::2]]
         return _joined(parts)
 
     def _reference(self, name: str) -> Any:
@@ -189,7 +192,8 @@ class Deployment:
                     if is_list
                     else _joined([default])
                 )
-        return unknown(f"${{{name}}}", may_be_star="AWS::SSM::" in kind or _allows_star(parameter))
+        text = f"${{{name}}}"
+        return unknown(text, "*" if "AWS::SSM::" in kind or _allows_star(parameter) else text)
 
 
 def every_way(template: Template, read: Callable[[Deployment], T]) -> Iterator[tuple[T, Deployment]]:

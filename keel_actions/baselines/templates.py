@@ -2,64 +2,65 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
-
-import yaml
 
 from keel_actions.baselines.codes import TEMPLATE_HIDDEN, TEMPLATE_INVALID
 from keel_actions.core.codes import FILE_LIMIT, FILE_SYNTAX
 from keel_actions.core.documents import dotted
 from keel_actions.core.findings import Finding, KeelError
-from keel_actions.core.parsing import MAX_BYTES, Location, _Builder, parse_json, too_large
+from keel_actions.core.parsing import Location, locator, parse_json, parse_yaml
 from keel_actions.core.text import shortened
 
 # CloudFormation's own limit.
 MAX_RESOURCES = 500
+MAX_STEPS = 2_000_000
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".template")
-_FUNCTIONS = "And Base64 Cidr Contains EachMemberEquals EachMemberIn Equals FindInMap GetAtt GetAZs"
-_FUNCTIONS += " GetStackOutput If ImportValue Join Length Not Or RefAll Select Split Sub ToJsonString"
-_FUNCTIONS += " Transform ValueOf ValueOfAll"
-_LONG_FORMS = {"!Ref": "Ref", "!Condition": "Condition"} | {f"!{f}": f"Fn::{f}" for f in _FUNCTIONS.split()}
+_FUNCTIONS = {
+    "And", "Base64", "Cidr", "Condition", "Contains", "EachMemberEquals", "EachMemberIn", "Equals",
+    "FindInMap", "GetAtt", "GetAZs", "GetStackOutput", "If", "ImportValue", "Join", "Length", "Not", "Or",
+    "Ref", "RefAll", "Select", "Split", "Sub", "ToJsonString", "Transform", "ValueOf", "ValueOfAll",
+}  # fmt: skip
 _STARTS_AS_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
 # These add no resources of their own accord. What they expand is reported where it stands.
 _PLAIN_TRANSFORMS = re.compile(r"AWS::(LanguageExtensions|Serverless-2016-10-31)")
 _EXPANDING_TYPES = re.compile(r"AWS::Serverless::.*|AWS::CloudFormation::Stack(Set)?|.*::MODULE")
 
 
-class _ShortForms(_Builder):
-    def node(self, event: Any, depth: int) -> Any:
-        if name := _LONG_FORMS.get(event.tag):
-            event.tag = None
-            return {name: super().node(event, depth)}
-        return super().node(event, depth)
-
-
 def _parse(path: str, data: bytes) -> Any:
+    def long_form(tag: str, value: Any) -> dict[str, Any]:
+        if tag not in _FUNCTIONS:
+            raise FILE_SYNTAX.error(
+                f"!{shortened(tag)} is not one of CloudFormation's functions.",
+                "Correct it, or commit the template as your tool renders it.",
+                path=path,
+                line=data.count(b"\n", 0, max(0, data.find(f"!{tag}".encode()))) + 1,
+            )
+        return {tag if tag in ("Ref", "Condition") else f"Fn::{tag}": value}
+
     if path.lower().endswith(".json") or (_STARTS_AS_JSON.match(data) and not path.endswith("ml")):
         return parse_json(path, data)
-    if len(data) > MAX_BYTES:
-        raise too_large(path, len(data))
-    try:
-        return _ShortForms(path, yaml.CBaseLoader(data).get_event).document()
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        raise FILE_SYNTAX.error(
-            f"This is not valid YAML: {getattr(error, 'problem', 'it is not UTF-8 text')}.",
-            "Save it as UTF-8, indent with spaces, and quote text that holds ': ' or starts with a symbol.",
-            path=path,
-            line=mark.line + 1 if mark else None,
-        ) from error
+    return parse_yaml(path, data, tagged=long_form)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Template:
     path: str
     data: bytes
     body: dict[str, Any]
+    steps: int = 0
+
+    def spend(self, steps: int) -> None:
+        self.steps += steps
+        if self.steps > MAX_STEPS:
+            raise FILE_LIMIT.error(
+                f"Its conditions and functions expand to more than {MAX_STEPS:,} values.",
+                "Split the template, or give it fewer conditions.",
+                path=self.path,
+            )
 
     def section(self, name: str) -> dict[str, Any]:
         return self.body.get(name) or {}
@@ -69,34 +70,15 @@ class Template:
         return {name: each for name, each in self.section("Resources").items() if not name.startswith("Fn::")}
 
     @cached_property
-    def _lines(self) -> dict[tuple[str | int, ...], int]:
-        lines: dict[tuple[str | int, ...], int] = {}
-
-        def add(node: Any, place: tuple[str | int, ...]) -> None:
-            if isinstance(node, yaml.MappingNode):
-                for key, value in node.value:
-                    lines[*place, key.value] = key.start_mark.line + 1
-                    add(value, (*place, key.value))
-
-        try:
-            for node in yaml.compose_all(self.data.replace(b"\t", b" "), yaml.CBaseLoader):
-                add(node, ())
-        except yaml.YAMLError:
-            pass  # Some JSON is not YAML. Its findings stand at line 1.
-        return lines
-
-    def line(self, *location: str | int) -> int:
-        """The line of the deepest key of the location that the file has."""
-        while location and location not in self._lines:
-            location = location[:-1]
-        return self._lines.get(location, 1)
+    def line(self) -> Callable[[Location], int]:
+        return locator(self.data)
 
     def invalid(self, location: Location, problem: str) -> KeelError:
         return TEMPLATE_INVALID.error(
             f"{shortened(dotted(location))} {problem}.",
             "Correct the template; cfn-lint says more.",
             path=self.path,
-            line=self.line(*location),
+            line=self.line(location),
         )
 
     def hidden(self, judged: Collection[str]) -> Iterator[Finding]:
@@ -115,7 +97,7 @@ class Template:
                 "Commit the expanded template. For a nested stack, make TemplateURL the relative path of"
                 " a template that is judged with this one.",
                 path=self.path,
-                line=self.line(*place),
+                line=self.line(place),
             )
 
 

@@ -14,6 +14,7 @@ class Related(Model):
     type: Text
     by: Text = Field(description="Its property that refers to the judged resource.")
     name: Text | None = Field(None, description="The judged resource's property that `by` may repeat.")
+    within: bool = Field(False, description="The reference may be a part of a longer text.")
     reads: Texts = ()
 
 
@@ -22,7 +23,9 @@ class Item(Model):
     severity: Severity
     types: SomeTexts = Field(description="The CloudFormation resource types that it applies to.")
     reads: SomeTexts = Field(description="Dotted paths of the properties that decide. Checks see no others.")
-    related: Related | None = Field(None, description="Resources that expressions see as `Related`.")
+    related: Annotated[tuple[Related, ...], OneOrMany] = Field(
+        (), description="Resources that expressions see as `Related`."
+    )
     any_value: Texts = Field((), description="Keys under which a value need not be known before deployment.")
     checkov: Texts = Field((), description="Ids of Checkov's checks, which must all pass.")
     fails_when: Text | None = Field(None, description="A custom policy: JMESPath over the properties.")

@@ -52,12 +52,16 @@ items:
     severity: medium
     types: AWS::BedrockAgentCore::Runtime
     reads: AgentRuntimeName
-    any_value: AgentRuntimeName
-    related: {type: AWS::Logs::DeliverySource, by: ResourceArn, reads: LogType}
-    fails_when: "!(Related[?LogType == 'APPLICATION_LOGS'])"
-    needs: delivery of its application logs
-    reason: Nobody could tell what the agent was asked.
-    fix: Add an AWS::Logs::DeliverySource for its ARN, with LogType APPLICATION_LOGS, and a delivery.
+    any_value: [AgentRuntimeName, LogGroupName]
+    related:
+      - {type: AWS::Logs::LogGroup, by: LogGroupName, within: true, reads: LogGroupName}
+      - {type: AWS::Logs::DeliverySource, by: ResourceArn, reads: LogType}
+    fails_when: "!(Related[?LogType == 'APPLICATION_LOGS' || matches(LogGroupName, '/aws/bedrock-agentcore/runtimes/.*')])"
+    needs: a log group or a log delivery
+    reason: Nobody could tell what the agent did.
+    fix: >-
+      Add an AWS::Logs::LogGroup named /aws/bedrock-agentcore/runtimes/${Runtime.AgentRuntimeId}-ENDPOINT,
+      or an AWS::Logs::DeliverySource for its APPLICATION_LOGS.
   - id: agentcore-log-delivery
     severity: medium
     types: AWS::Logs::DeliverySource

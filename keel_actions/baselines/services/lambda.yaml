@@ -23,7 +23,7 @@ items:
     types: AWS::Lambda::Permission
     reads: [Principal, PrincipalOrgID, SourceAccount, SourceArn]
     any_value: [PrincipalOrgID, SourceAccount, SourceArn]
-    fails_when: Principal == '*' && !(PrincipalOrgID || SourceAccount || SourceArn)
+    fails_when: Principal == '*' && !matches([PrincipalOrgID, SourceAccount, SourceArn], '[^*].*')
     needs: a named principal
     reason: Any AWS account could call the function.
     fix: Name the principal, or add PrincipalOrgID.

@@ -62,6 +62,6 @@ items:
     related: {type: AWS::S3::Bucket, by: LoggingConfiguration.DestinationBucketName, name: BucketName}
     checkov: CKV_AWS_18
     unless: Related
-    needs: access logs, unless it receives them
+    needs: access logs
     reason: Nobody could tell who read an object.
     fix: Add LoggingConfiguration with a DestinationBucketName.
