@@ -46,6 +46,8 @@ _SUPPLEMENT = (
     rf"(?i)(?:{_NAMES})(?:\s*=\s*[^\s\[\"']\S{{5,}}|:\s*[a-z]*[0-9+/_][^\s,]{{5,}}|:\s*[\w+/]{{20,}})",
 )
 _SECRET_NAME = re.compile(rf"(?i)(?:{_NAMES})$")
+# Lookahead, and a repeat's upper bound past 999. A match is carried to the end of its token anyway.
+_BEYOND_RE2 = re.compile(r"\(\?!\\w\)|(?<=,)[0-9]{4,}(?=\})")
 _REST_OF_TOKEN = re.compile(r"[\w-]*", re.ASCII)
 
 
@@ -56,8 +58,7 @@ def _patterns() -> tuple[Any, list[Any]]:
     for name in _DETECTORS:
         module, detector = name.split(".")
         for pattern in getattr(import_module(f"detect_secrets.plugins.{module}"), detector).denylist:
-            # RE2 has no lookahead, and a match is carried to the end of its token anyway.
-            sources.append("(?i)" * bool(pattern.flags & re.I) + pattern.pattern.removesuffix(r"(?!\w)"))
+            sources.append("(?i)" * bool(pattern.flags & re.I) + _BEYOND_RE2.sub("", pattern.pattern))
     return compiled("|".join(f"(?:{source})" for source in sources)), list(map(compiled, sources))
 
 
