@@ -6,3 +6,6 @@ DUPLICATE_ID = Code("duplicate-id", "Two goldens, rules or tools have one id or 
 FILE_IGNORED = Code(
     "file-unread", "A file looks like a golden or a rule, and its name would leave it unread."
 )
+REQUIREMENT_UNLOCKED = Code(
+    "requirement-unlocked", "A line of requirements.txt is anything but name==version with hashes."
+)
