@@ -100,14 +100,14 @@ class Demo:
         with self._refusal("weakened", "a golden weakened with one key"):
             self._edit("goldens/g-002.yaml", "available: false", "available: true")
             self._keel("rule", "-m", "It keeps failing", "--key", "../mara", quiet=True)
-            self._refused("second-key-missing", "check")
+            self._refused("loosening", "check")
 
     def _regression(self) -> None:
         with self._refusal("regression", "a ruled change that breaks a golden"):
             self._edit("data/clauses.json", '"until": "2027-05-15"', '"until": "2027-04-01"')
             self._keel("rule", "-m", "New dates from the spreadsheet", "--key", "../mara", quiet=True)
             self._commit("Update the holdback")
-            self._refused("golden-regressed", "ship")
+            self._refused("golden-failed", "ship")
 
     def _changed_byte(self) -> None:
         with self._refusal("tampered", "a signed bundle with one byte changed"):

@@ -16,11 +16,11 @@ from keel_actions.core.model import SLUG
 from keel_actions.core.progress import Progress
 from keel_actions.core.text import printable
 from keel_actions.core.tree import Tree
-from keel_actions.git.repository import Repository
-from keel_actions.policy.backend import Backend
-from keel_actions.policy.platform import Platform, load_platform
 
 if TYPE_CHECKING:
+    from keel_actions.git.repository import Repository
+    from keel_actions.policy.backend import Backend
+    from keel_actions.policy.platform import Platform
     from keel_actions.release.trial import Trial
     from keel_actions.targets.protocols import Target
 
@@ -146,12 +146,16 @@ class Workspace:
                 )
 
     @cached_property
-    def platform(self) -> Platform:
+    def platform(self) -> "Platform":
+        from keel_actions.policy.platform import load_platform
+
         self._not_in_actions("platform")
         return load_platform(getattr(self.args, "platform", None))
 
     @cached_property
-    def backend(self) -> Backend:
+    def backend(self) -> "Backend":
+        from keel_actions.policy.backend import Backend
+
         self._not_in_actions("backend", "backend_url", "backend_model")
         if in_actions():
             return self.platform.backend
@@ -161,7 +165,9 @@ class Workspace:
         )
 
     @cached_property
-    def repository(self) -> Repository:
+    def repository(self) -> "Repository":
+        from keel_actions.git.repository import Repository
+
         return Repository.holding(self.folder or Path.cwd())
 
     @cached_property

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from keel_actions.bundle.provenance import SignedBundle, Source
+from keel_actions.cli.holders import github_vouch
 from keel_actions.cli.options import Workspace, today
 from keel_actions.core.progress import Progress
 from keel_actions.core.report import Report
@@ -26,5 +27,6 @@ def release_head(
             signed_bundle=lambda source: signed_bundle(source, target),
             today=today(),
             progress=progress,
+            vouch=github_vouch(),
         )
     )

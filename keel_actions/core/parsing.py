@@ -194,6 +194,9 @@ def parse_yaml(path: str, data: bytes, *, mentions: int = 0, tagged: Tagged | No
     except yaml.MarkedYAMLError as error:
         if mentions and (quoted := _quote_mention(data, error)):
             return parse_yaml(path, quoted, mentions=mentions - 1)
+        # libyaml reads ahead, so it can reach its own, higher limit first.
+        if "nesting depth" in str(error.problem):
+            raise _too_deep(path) from error
         raise FILE_SYNTAX.error(
             f"This is not valid YAML: {' '.join(filter(None, (error.problem, error.context)))}.",
             "Indent with spaces, not tabs, and quote text that holds ': ' or starts with a symbol.",

@@ -75,7 +75,12 @@ class _Attempt:
         shipped = self.judged_on.shipped_commit
         shipment.progress.step("judging every change since the last release")
         so_far.checked = check_history(
-            shipment.repository, shipped, shipment.commit, shipment.platform, today=shipment.today
+            shipment.repository,
+            shipped,
+            shipment.commit,
+            shipment.platform,
+            today=shipment.today,
+            vouch=shipment.vouch,
         )
         so_far.report = so_far.checked.report
         if so_far.report.blocking:

@@ -6,7 +6,8 @@ from datetime import date
 
 from keel_actions.agent.files import AgentFiles
 from keel_actions.bundle.provenance import SignedBundle, Source
-from keel_actions.check.change import Checked
+from keel_actions.check.change import Vouch
+from keel_actions.check.checked import Checked
 from keel_actions.core.digests import digest_of
 from keel_actions.core.findings import Finding
 from keel_actions.core.progress import Progress
@@ -32,6 +33,7 @@ class Shipment:
     signed_bundle: Callable[[Source], SignedBundle]
     today: date
     progress: Progress
+    vouch: Vouch | None = None
 
 
 @dataclass

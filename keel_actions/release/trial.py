@@ -12,6 +12,7 @@ from typing import TypeVar
 from keel_actions.agent.channel import RunningAgent
 from keel_actions.agent.files import AgentFiles
 from keel_actions.box.launch import open_agent
+from keel_actions.broker.reads import Reads
 from keel_actions.bundle.archive import Bundle, unpacked
 from keel_actions.bundle.build import build_bundle
 from keel_actions.bundle.machine import Machine
@@ -66,7 +67,7 @@ class Trial:
         return Records(self.target.records, f"{self.agent}/pr/records/", self.bundle.digest)
 
     @asynccontextmanager
-    async def boxed(self) -> AsyncIterator[RunningAgent]:
+    async def boxed(self, reads: Reads | None = None) -> AsyncIterator[RunningAgent]:
         with unpacked(self.bundle) as bundle:
             self.progress.step("starting the agent")
             async with open_agent(
@@ -75,6 +76,7 @@ class Trial:
                 script=self.files.script,
                 fixtures=self.files.fixtures,
                 environment=bundle.spec.manifest.environments[0],
+                reads=reads,
                 require_box=self.require_box,
                 session=self.target.model_session()
                 if self.target and self.backend.kind == "bedrock"
