@@ -42,6 +42,7 @@ jobs:
       contents: read
       id-token: write # The eval and reader roles. The team's code runs in the box, which cannot see it.
     strategy:
+      fail-fast: false
       matrix:
         shard: ${{ fromJSON(needs.platform-check.outputs.matrix || '[1]') }}
     # A matrix has one set of outputs, and an empty value leaves another shard's in place.
@@ -63,7 +64,8 @@ jobs:
         with:
           shard: ${{ matrix.shard }}/${{ inputs.shards }}
           shard-folder: ${{ runner.temp }}/keel-shards
-      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      - if: ${{ !cancelled() && steps.ask.outputs.shard-digest }}
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: keel-shard-${{ matrix.shard }}
           path: ${{ runner.temp }}/keel-shards
@@ -145,7 +147,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - if: needs.ask.result == 'success'
+      - if: needs.ask.result != 'skipped'
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           pattern: keel-shard-*

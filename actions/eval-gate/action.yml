@@ -7,15 +7,17 @@ inputs:
   headers:
     description: "With `url`: request headers, one `Name: value` a line."
   request:
-    description: "With `url`: the JSON body, as for `keel eval --request`."
+    description: "With `url`: the JSON body with its place for the question, or `@FILE`, as for `keel eval --request`."
   answer-path:
-    description: "With `url`: where the answer is in the reply, as for `keel eval --answer-path`."
+    description: "With `url`: where the answer is in the reply, such as `choices.0.message.content`."
+  timeout:
+    description: "With `url`: the seconds that one answer may take."
   concurrency:
     description: How many questions are open at once.
   junit:
     description: A file to write JUnit XML to.
   shard:
-    description: "`I/N`: ask only this share of the goldens, judge nothing, and write `shard-I.json`."
+    description: "`I/N`: ask only this share of the goldens, and write `shard-I.json` for a later merge."
   shard-folder:
     description: Where a shard writes its file. Without `shard`, the files in it are merged and judged.
   working-directory:
@@ -40,9 +42,10 @@ runs:
       working-directory: ${{ runner.temp }}
       env:
         KEEL_INPUT_URL: ${{ inputs.url }}
-        KEEL_INPUT_HEADERS: ${{ inputs.headers }}
+        KEEL_EVAL_HEADERS: ${{ inputs.headers }}
         KEEL_INPUT_REQUEST: ${{ inputs.request }}
         KEEL_INPUT_ANSWER_PATH: ${{ inputs.answer-path }}
+        KEEL_INPUT_TIMEOUT: ${{ inputs.timeout }}
         KEEL_INPUT_CONCURRENCY: ${{ inputs.concurrency }}
         KEEL_INPUT_JUNIT: ${{ inputs.junit }}
         KEEL_INPUT_SHARD: ${{ inputs.shard }}

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from keel_actions.cli.main import parser_for
 from keel_actions.cli.terminal import Terminal
+from keel_actions.core.digests import digest_of
 from keel_actions.core.failures import explain
 from keel_actions.core.report import Report
 from keel_actions.git.repository import Repository
@@ -41,7 +42,10 @@ def _run(action: str, call: Call, terminal: Terminal) -> tuple[Report, Path | No
     if step.needs_history:
         complete_history(Repository.holding(Path.cwd()), call.event, call.environ)
     with box_allowed(call.environ) if step.needs_box else nullcontext():
-        return args.run(args, terminal), args.summary
+        report = args.run(args, terminal)
+    if step.shard_file:
+        call.outputs["shard_digest"] = digest_of(step.shard_file.read_bytes())
+    return report, args.summary
 
 
 def main(action: str) -> int:

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from pathlib import Path
 
 from keel_actions.github.codes import TRIGGER_REFUSED
 from keel_actions.github.event import Trigger
@@ -12,7 +13,7 @@ from keel_actions.policy.platform import Platform, Stage
 MAX_SHARDS = 8
 
 _GROUP_OF_VERB = {
-    **dict.fromkeys(("check", "init", "rule", "seat"), "check"),
+    **dict.fromkeys(("init", "rule", "seat"), "check"),
     **dict.fromkeys(("baseline", "build", "lock"), "build"),
     "fleet": "fleet",
 }
@@ -20,6 +21,11 @@ _GROUP_OF_VERB = {
 
 def model_group(platform: Platform) -> str:
     return "release" if platform.backend.kind in ("script", "bedrock") else "models"
+
+
+def _check_group() -> str:
+    """Templates are judged by Checkov, which uv installs."""
+    return "build" if Path("infra").exists() else "check"
 
 
 def any_verb(call: Call) -> Step:
@@ -32,6 +38,8 @@ def any_verb(call: Call) -> Step:
     if not command:
         raise wrong_input("command", call.input("command"), "a verb and its options, such as: audit verify")
     verb = command[0]
+    if verb == "check":
+        return Step(command, _check_group())
     if any(word.split("=")[0] == "--url" for word in command):
         return Step(command, "url")
     if verb in ("ask", "demo", "deploy", "drill", "eval", "golden", "record", "ship"):
@@ -59,7 +67,7 @@ def platform_check(call: Call) -> Step:
         call.notes.append("This job checks the files. The release job judges rulings since the last release.")
     else:
         base = event.before or event.commit
-    return Step(["check", f"--base={base}", f"--head={event.commit}"], "check", needs_history=True)
+    return Step(["check", f"--base={base}", f"--head={event.commit}"], _check_group(), needs_history=True)
 
 
 def _release_step(call: Call, verb: str, *inputs: str) -> list[str]:

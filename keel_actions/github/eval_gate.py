@@ -4,22 +4,27 @@ from pathlib import Path
 from typing import Any
 
 from keel_actions.core.digests import digest_of
+from keel_actions.core.findings import KeelError
 from keel_actions.core.report import Report
 from keel_actions.github.actions import model_group
-from keel_actions.github.codes import ARTIFACT_REPLACED, FORK, JOB_UNFINISHED
-from keel_actions.github.event import Trigger
-from keel_actions.github.step import Call, Step, wrong_input
+from keel_actions.github.codes import ARTIFACT_REPLACED, FORK, JOB_UNFINISHED, TRIGGER_REFUSED
+from keel_actions.github.event import Event, Trigger
+from keel_actions.github.step import Call, Step
 from keel_actions.policy.platform import Stage
 
 _TITLE = "eval-gate"
 
 
+def _unfinished(job: str, result: str) -> KeelError:
+    return JOB_UNFINISHED.error(
+        f"The {job} job did not succeed ({result}).",
+        f"Do what the {job} job's summary says. If it has none, run all jobs again.",
+    )
+
+
 def _require_success(jobs: dict[str, Any], name: str) -> None:
-    if (result := jobs[name]["result"]) != "success":
-        raise JOB_UNFINISHED.error(
-            f"The {name} job did not succeed ({result}).",
-            f"Do what the {name} job's summary says. If it has none, run all jobs again.",
-        )
+    if jobs[name]["result"] != "success":
+        raise _unfinished(name, jobs[name]["result"])
 
 
 def _nothing_to_ask(call: Call, jobs: dict[str, Any]) -> str | None:
@@ -43,17 +48,13 @@ def _nothing_to_ask(call: Call, jobs: dict[str, Any]) -> str | None:
     return None
 
 
-def _shard_files(call: Call, jobs: dict[str, Any]) -> list[Path]:
-    folder = Path(call.input("shard-folder"))
-    if not jobs:
-        files = sorted(folder.glob("shard-*.json"))
-        if not files:
-            raise wrong_input("shard-folder", str(folder), "the folder that holds the shards' files")
-        return files
-    _require_success(jobs, "ask")
-    # Any job of the run can replace an artifact, but none can change another job's outputs.
-    digests = {name: digest for name, digest in jobs["ask"]["outputs"].items() if digest}
+def _shard_files(folder: Path, job: dict[str, Any]) -> list[Path]:
+    """A shard that is RED fails its job, and still leaves a file. The merge finds a missing one."""
+    digests = {name: digest for name, digest in job["outputs"].items() if digest}
+    if job["result"] not in ("success", "failure") or not digests:
+        raise _unfinished("ask", job["result"])
     files = [folder / f"{name}.json" for name in sorted(digests)]
+    # Any job of the run can replace an artifact, but none can change another job's outputs.
     for file in files:
         if not file.is_file() or digest_of(file.read_bytes()) != digests[file.stem]:
             raise ARTIFACT_REPLACED.error(
@@ -63,31 +64,45 @@ def _shard_files(call: Call, jobs: dict[str, Any]) -> list[Path]:
     return files
 
 
-def _shard_options(call: Call, jobs: dict[str, Any]) -> list[str]:
+def _merge(call: Call, *options: str | Path) -> Step:
+    return Step(["eval", *call.options("junit"), *map(str, options)], "check")
+
+
+def _ask(call: Call, options: list[str], group: str, *, needs_box: bool = False) -> Step:
+    command, file = ["eval", *call.options("concurrency", "junit"), *options], None
     if shard := call.input("shard"):
         file = Path(call.input("shard-folder"), f"shard-{shard.partition('/')[0]}.json")
-        return [f"--shard={shard}", f"--out={file}"]
-    if jobs["platform-check"]["outputs"].get("matrix") if jobs else call.input("shard-folder"):
-        return ["--merge", *map(str, _shard_files(call, jobs))]
-    return []
+        command += [f"--shard={shard}", f"--out={file}"]
+    return Step(command, group, needs_box=needs_box, shard_file=file)
 
 
-def eval_gate(call: Call) -> Step | Report:
-    command = ["eval", *call.options("concurrency", "junit")]
-    if call.input("url"):
-        headers = [f"--header={line.strip()}" for line in call.input("headers").splitlines() if line.strip()]
-        command += [*call.options("url", "request", "answer-path"), *headers]
-        return Step([*command, *_shard_options(call, {})], "url")
-    call.note_stage()
-    call.accepted_trigger()
-    jobs = call.jobs()
-    if jobs and (reason := _nothing_to_ask(call, jobs)):
-        return Report(_TITLE, headline=reason)
-    if call.event.from_fork:
+def _refuse_to_run_code(event: Event) -> None:
+    if event.trigger is Trigger.MERGE:
+        raise TRIGGER_REFUSED.error(
+            "An agent's code never runs in a job of the default branch, which can hold the deploy role.",
+            "Run this action on pull_request, or give it the url of a running agent.",
+        )
+    if event.from_fork:
         raise FORK.error(
             "This pull request comes from a fork, and GitHub gives a fork no credentials to ask the goldens.",
             "A writer reads the change, pushes it to a branch here, and opens a pull request from that:\n"
-            f"  gh pr checkout {call.event.ref.split('/')[2]}\n  git push origin HEAD",
+            f"  gh pr checkout {event.ref.split('/')[2]}\n  git push origin HEAD",
         )
-    command += [f"--head={call.event.commit}", *(["--target=aws"] if call.platform.aws else [])]
-    return Step([*command, *_shard_options(call, jobs)], model_group(call.platform), needs_box=True)
+
+
+def eval_gate(call: Call) -> Step | Report:
+    jobs, folder = call.jobs(), call.input("shard-folder")
+    if folder and not jobs and not call.input("shard"):
+        return _merge(call, f"--merge={folder}")
+    if call.input("url"):
+        return _ask(call, call.options("url", "request", "answer-path", "timeout"), "url")
+    call.note_stage()
+    call.accepted_trigger()
+    if jobs and (reason := _nothing_to_ask(call, jobs)):
+        return Report(_TITLE, headline=reason)
+    _refuse_to_run_code(call.event)
+    head = f"--head={call.event.commit}"
+    if jobs and jobs["platform-check"]["outputs"].get("matrix"):
+        return _merge(call, head, "--merge", *_shard_files(Path(folder), jobs["ask"]))
+    options = [head, *(["--target=aws"] if call.platform.aws else [])]
+    return _ask(call, options, model_group(call.platform), needs_box=True)

@@ -8,7 +8,7 @@ from keel_actions.core.text import printable, shortened
 
 _WORD_OR_DELIMITER = re.compile(r"[^\s`|\\]+|[`|\\]")
 # GitHub finds these after it has removed escapes, and leaves them alone only in code.
-_LINKED = re.compile(r"@|://|www\.|(?:#|\bGH-)\d|:[\w+-]+:|\$", re.IGNORECASE)
+_LINKED = re.compile(r"@|://|www\.|(?:#|GH-)\d|:[\w+-]+:|\$", re.IGNORECASE)
 _MARKUP = re.compile(r"[\\`*\[\]<>&|~#]|(?<![^\W_])_|_(?![^\W_])")
 _BLOCK_START = re.compile(r"^(\d*)([-+=.):])")
 _MAX_CHARACTERS = 2000
@@ -24,7 +24,7 @@ def _line(text: str) -> str:
 
 def inline(text: str, limit: int = _MAX_CHARACTERS) -> str:
     """One line of Markdown, fit for a heading, a list item or a table's cell."""
-    return "<br>".join(map(_line, printable(shortened(text.strip(), limit)).split("\n")))
+    return "<br>".join(map(_line, printable(shortened(text, limit)).strip().split("\n")))
 
 
 def fenced(text: str, limit: int = _MAX_CHARACTERS) -> str:
@@ -35,8 +35,9 @@ def fenced(text: str, limit: int = _MAX_CHARACTERS) -> str:
 
 def paragraphs(text: str) -> str:
     """Prose, with its indented lines, which are commands or lines to paste, as code that can be copied."""
-    runs = groupby(shortened(text, _MAX_CHARACTERS).split("\n"), lambda line: line.startswith("  "))
-    blocks = [(indented, "\n".join(lines)) for indented, lines in runs]
+    lines = shortened(printable(text), _MAX_CHARACTERS).split("\n")
+    runs = groupby(lines, lambda line: line.startswith("  "))
+    blocks = [(indented, "\n".join(run)) for indented, run in runs]
     whole = 2 * _MAX_CHARACTERS
     return "\n\n".join(
         fenced(dedent(block), whole) if indented else inline(block, whole)

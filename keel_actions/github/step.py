@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from keel_actions.core.codes import USAGE
@@ -28,6 +29,8 @@ class Step:
     group: str
     needs_box: bool = False
     needs_history: bool = False
+    # Its digest becomes an output.
+    shard_file: Path | None = None
 
 
 @dataclass
