@@ -19,16 +19,13 @@ TRAIL_LOG_GROUP, FLOW_LOG_GROUP, DNS_LOG_GROUP = "/keel/trail", "/keel/flows", "
 PLACEHOLDER_KEY = "_enrolment/placeholder.zip"
 SIGNING_ALGORITHM = "ECDSA_SHA_256"
 
-AUDIT_STACK, ACCOUNT_STACK, NETWORK_STACK, WATCH_STACK = (
-    "keel-audit",
-    "keel-account",
-    "keel-network",
-    "keel-watch",
-)
-
 
 def _role(account: str, name: str) -> str:
     return f"arn:aws:iam::{account}:role/keel-{name}"
+
+
+def oidc_provider(account: str) -> str:
+    return f"arn:aws:iam::{account}:oidc-provider/token.actions.githubusercontent.com"
 
 
 def operator_role(account: str) -> str:

@@ -1,0 +1,106 @@
+"""Make this repository an organisation's platform, and render, preview or apply its CloudFormation stacks."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from keel_actions.cli.maintainer import Maintainer, add_accounts
+from keel_actions.cli.options import today
+from keel_actions.cli.terminal import Terminal
+from keel_actions.core.codes import USAGE
+from keel_actions.core.report import Report
+from keel_actions.core.text import counted
+from keel_actions.policy.platform import Stage
+
+if TYPE_CHECKING:
+    from keel_actions.infra.stack import Stack
+
+_OPTIONS = {
+    "init": {"repo", "stage"},
+    "render": {"agent", "out", "platform"},
+    "preview": {"agent", "profile", "platform"},
+    "apply": {"agent", "profile", "platform"},
+}
+_REQUIRED = {"init": "repo", "render": "out", "preview": "profile", "apply": "profile"}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("action", choices=list(_OPTIONS))
+    parser.add_argument("--repo", metavar="ORG/NAME", help="init: this repository on GitHub")
+    parser.add_argument(
+        "--stage",
+        type=Stage,
+        choices=list(Stage),
+        help="init: default check, or the stage that was set before",
+    )
+    parser.add_argument(
+        "--agent",
+        type=Path,
+        metavar="DIR",
+        help="a clone of an agent: its stacks, in place of the platform's",
+    )
+    parser.add_argument("--out", type=Path, metavar="DIR", help="render: where to write the templates")
+    add_accounts(parser)
+
+
+def run(args: Namespace, terminal: Terminal) -> Report:
+    given = {name for names in _OPTIONS.values() for name in names if getattr(args, name)}
+    if _REQUIRED[args.action] not in given:
+        raise USAGE.error(f"{args.action} needs --{_REQUIRED[args.action]}.", "See: keel platform --help")
+    if stray := given - _OPTIONS[args.action]:
+        raise USAGE.error(f"{args.action} takes no --{min(stray)}.", "See: keel platform --help")
+    maintainer = Maintainer(args)
+    if args.action == "init":
+        return _init(maintainer, args.repo, args.stage)
+    stacks = _stacks(maintainer, args.agent)
+    if args.action == "render":
+        paths = [str(stack.write(args.out)) for stack in stacks]
+        return Report(
+            "Render", text="\n".join(paths), headline=counted(len(paths), "template"), data={"files": paths}
+        )
+    return _roll_out(maintainer, stacks, terminal)
+
+
+def _init(maintainer: Maintainer, repository: str, stage: Stage | None) -> Report:
+    from keel_actions.infra.adopt import adopt
+
+    file = maintainer.nearest_file
+    if file is None or not (file.parent / "template-repo").is_dir():
+        raise USAGE.error(
+            "This is no copy of the platform repository.", "Clone it, and run this in the clone."
+        )
+    changed, platform = adopt(file.parent, repository, stage)
+    return Report(
+        "Platform",
+        headline=f"{repository} at stage {platform.stage}; {counted(len(changed), 'file')} changed",
+        next_step="Name two stewards in platform.yaml, commit, push, release v1, and run: keel doctor",
+        data={"changed": changed},
+    )
+
+
+def _stacks(maintainer: Maintainer, clone: Path | None) -> "list[Stack]":
+    from keel_actions.infra.platform_stacks import platform_stacks
+
+    if clone is None:
+        return platform_stacks(maintainer.platform)
+    from keel_actions.fleet.inventory import load_fleet
+    from keel_actions.infra.ruled import ruled_stacks
+
+    return ruled_stacks(maintainer.platform, load_fleet(maintainer.file.parent), clone, today())
+
+
+def _roll_out(maintainer: Maintainer, stacks: "list[Stack]", terminal: Terminal) -> Report:
+    from keel_actions.infra.apply import roll_out, unapproved_baselines
+    from keel_actions.targets.aws.names import Names
+
+    platform, execute = maintainer.platform, maintainer.args.action == "apply"
+    profiles = maintainer.profiles()
+    for stack in stacks:
+        if execute and stack.account in profiles:
+            profiles[stack.account].require(stack.tier, f"change the stack {stack}")
+    sessions = {account: profile.session for account, profile in profiles.items()}
+    report = roll_out(stacks, sessions, execute=execute, progress=terminal)
+    if maintainer.args.agent:
+        return report
+    return replace(report, notes=list(unapproved_baselines(Names(platform), sessions)))

@@ -1,0 +1,1 @@
+"""Looks at a set-up, changes nothing, and says what it lacks."""
