@@ -84,7 +84,9 @@ def _failure(row: Row) -> Finding:
 def _unmeasured(result: EvalResult) -> Iterator[Finding]:
     by_cause = defaultdict(list)
     for row in result.by_outcome[Outcome.UNMEASURED]:
-        by_cause[row.error or "the run ended before it was settled"].append(row.id)
+        # What ended the run has a finding of its own.
+        if row.error or Verdict.UNMEASURED not in result.outside.values():
+            by_cause[row.error or "the run ended before it was settled"].append(row.id)
     causes = list(by_cause.items())
     if rest := [name for _, names in causes[_MAX_CAUSES:] for name in names]:
         causes[_MAX_CAUSES:] = [("other errors, which the table lists", rest)]

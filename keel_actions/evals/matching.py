@@ -14,8 +14,8 @@ from keel_actions.core.values import identity
 Schema = dict[str, Any]
 
 _FENCE_LABEL = re.compile(r"^[\w-]*")
-_NAME_BEFORE, _NAME_AFTER = re.compile(r"[A-Za-z0-9][-._]?$"), re.compile(r"[-._]?[A-Za-z0-9]")
-_NUMBER_BEFORE, _NUMBER_AFTER = re.compile(r"[0-9][.,]?$"), re.compile(r"[.,]?[0-9]")
+_NAME_BEFORE, _NAME_AFTER = re.compile(r"[A-Za-z0-9][-._]?\Z"), re.compile(r"[-._]?[A-Za-z0-9]")
+_NUMBER_BEFORE, _NUMBER_AFTER = re.compile(r"[0-9][.,]?\Z"), re.compile(r"[.,]?[0-9]")
 
 
 def _object(text: str) -> dict[str, Any] | None:
@@ -29,7 +29,9 @@ def object_in(answer: Any) -> dict[str, Any] | None:
     """The one JSON object that an answer is or holds. Two that differ are no answer."""
     if not isinstance(answer, str):
         return answer if isinstance(answer, dict) else None
-    if (whole := _object(answer[answer.find("{") : answer.rfind("}") + 1])) is not None:
+    start, end = answer.find("{"), answer.rfind("}") + 1
+    in_array = answer[:start].rstrip().endswith("[")
+    if not in_array and (whole := _object(answer[start:end])) is not None:
         return whole
     fenced = (_object(_FENCE_LABEL.sub("", block)) for block in answer.split("```")[1::2])
     found = {identity(each): each for each in fenced if each is not None}

@@ -33,13 +33,16 @@ class Records:
     # The digest of the bundle that is asked.
     bundle: str
 
+    def key(self, *parts: str) -> str:
+        return "/".join([*filter(None, self.prefix.split("/")), *parts])
+
 
 class Shelf(Generic[M]):
     """A folder of the store that many runs add to."""
 
     def __init__(self, records: Records, name: str, subject: object, model: type[M]) -> None:
         self.store, self.model = records.store, model
-        self.folder = f"{records.prefix.rstrip('/')}/{name}/{digest_of_json(subject)[:32]}/".lstrip("/")
+        self.folder = records.key(name, digest_of_json(subject)[:32], "")
         self.seen: set[str] = set()
 
     def add(self, record: M) -> None:

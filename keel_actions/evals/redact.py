@@ -43,12 +43,14 @@ class Redactor:
     def difference(self, mismatch: Mismatch, kind: Kind) -> Difference:
         *_, name = location = mismatch.location
         field = name if location[1:2] == ("answer_fields",) else ".".join(location[1:]) or "status"
-        got = self._quoted(mismatch.got, kind) if isinstance(mismatch.got, Said) else mismatch.got
+        got = self._quoted(name, mismatch.got, kind) if isinstance(mismatch.got, Said) else mismatch.got
         return Difference(field, mismatch.expected, got)
 
-    def _quoted(self, said: Said, kind: Kind) -> str:
+    def _quoted(self, name: str, said: Said, kind: Kind) -> str:
         if isinstance(said.value, bool | None):
             return shown(said.value)
         if kind.guards or self.masking_failed:
             return WITHHELD
-        return printable(shown(self.concealed(said.value), 300))
+        # With its name, since that may be all that marks it as a password.
+        (value,) = self.concealed({name: said.value}).values()
+        return printable(shown(value, 300))

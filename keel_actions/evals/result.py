@@ -1,7 +1,6 @@
 """What an eval leaves behind. It holds all that the gate ruled on, so anyone can rule on it again."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from pydantic import SerializerFunctionWrapHandler, field_serializer
@@ -43,7 +42,7 @@ class EvalResult(Model):
             for row in dump(rows)
         ]
 
-    @cached_property
+    @property
     def by_outcome(self) -> dict[Outcome, list[Row]]:
         groups: dict[Outcome, list[Row]] = {each: [] for each in Outcome}
         for row in self.rows:

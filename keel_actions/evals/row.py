@@ -93,17 +93,15 @@ def _score(marks: str) -> int:
 
 def _debt(row: Row) -> int:
     """Other runs' misses must be outweighed. Their passes buy nothing, or they would hide a new fault."""
-    return max(0, _score(row.pooled))
+    return max(0, _score(row.pooled)) if row.pooled else 0
 
 
 def retests_wanted(row: Row) -> int:
     """The fewest further tries that could settle the golden; none when it is settled."""
-    tries = row.tries
-    if (MISS not in tries and MISS not in row.pooled) or row.error or row.kind.guards:
+    tries, debt = row.tries, _debt(row)
+    if (MISS not in tries and not debt) or row.error or row.kind.guards:
         return 0
-    score, debt = _score(tries), _debt(row)
-    if MISS not in tries and not debt:
-        return 0
+    score = _score(tries)
     to_fail = -((score - _FAILS_AT) // _MISS_SCORE)
     to_pass = score + debt - _PASSES_AT
     # The limit grows with the debt, so that one healthy run can clear what an outage left.
@@ -111,12 +109,11 @@ def retests_wanted(row: Row) -> int:
 
 
 def outcome(row: Row, samples: int) -> Outcome:
-    tries = row.tries
-    if row.kind.guards:
-        if MISS in tries or MISS in row.pooled:
-            return Outcome.FAILED
-    elif _score(tries) >= _FAILS_AT:
+    tries, complete = row.tries, not row.error and len(row.first_tries) >= samples
+    if MISS not in tries and MISS not in row.pooled:
+        return Outcome.PASSED if complete else Outcome.UNMEASURED
+    if row.kind.guards or _score(tries) >= _FAILS_AT:
         return Outcome.FAILED
-    if row.error or len(row.first_tries) < samples or retests_wanted(row):
+    if not complete or retests_wanted(row):
         return Outcome.UNMEASURED
     return Outcome.FAILED if _score(tries) + _debt(row) > 0 else Outcome.PASSED

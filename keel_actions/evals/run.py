@@ -161,7 +161,9 @@ async def evaluate(
     if history:
         recall(rows, history)
     model = [agent.setting.backend, agent.setting.model, pin]
-    measurement = _Measurement(goldens, rows, files.answer_schema, records and Pool(records, model), progress)
+    measurement = _Measurement(
+        goldens, rows, files.answer_schema, Pool(records, model) if records else None, progress
+    )
     outside: list[Finding] = []
     try:
         await measurement.complete(agent, thresholds.samples, concurrency)

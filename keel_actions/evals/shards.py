@@ -7,18 +7,31 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from keel_actions.agent.files import AgentFiles
+from keel_actions.core.digests import digest_of
 from keel_actions.core.findings import Finding, KeelError, Nature, Verdict
 from keel_actions.core.text import listed
 from keel_actions.evals.codes import UNACCOUNTED
 from keel_actions.evals.gate import check_claim
 from keel_actions.evals.grade import grading_digest
-from keel_actions.evals.result import EvalResult
+from keel_actions.evals.pool import Records
+from keel_actions.evals.result import EvalResult, History
 from keel_actions.evals.run import Evaluated, concluded
 
 _RUN_AGAIN = "Run every shard of one N on this commit, and merge each result once."
 
 
-def _read(name: str, data: bytes) -> EvalResult:
+def _receipt(records: Records, data: bytes) -> str:
+    return records.key("shards", records.bundle, digest_of(data))
+
+
+def vouch_for(records: Records, data: bytes) -> None:
+    """Any job of a workflow run can replace an artifact, and only the gate can write to the store."""
+    records.store.put_once(_receipt(records, data), b'{"format": 1}')
+
+
+def _read(name: str, data: bytes, records: Records | None) -> EvalResult:
+    if records and records.store.get(_receipt(records, data)) is None:
+        raise UNACCOUNTED.error("No shard of this bundle wrote this result.", _RUN_AGAIN, path=name)
     try:
         result = EvalResult.model_validate_json(data)
     except ValidationError:
@@ -57,8 +70,10 @@ def _carried_over(shards: Mapping[str, EvalResult]) -> Iterator[Finding]:
             )
 
 
-def merge(files: AgentFiles, results: Mapping[str, bytes]) -> Evaluated:
-    shards = {name: _read(name, data) for name, data in results.items()}
+def merge(
+    files: AgentFiles, results: Mapping[str, bytes], *, records: Records | None, history: History | None
+) -> Evaluated:
+    shards = {name: _read(name, data, records) for name, data in results.items()}
     gaps = [UNACCOUNTED.finding(gap, _RUN_AGAIN) for gap in _gaps(files, shards)]
     files.refuse_problems()
     if not shards:
@@ -67,5 +82,7 @@ def merge(files: AgentFiles, results: Mapping[str, bytes]) -> Evaluated:
     guessed = tuple(name for shard in shards.values() for name in shard.control_passed)
     whole = {"shard": None, "rows": tuple(rows), "control_passed": guessed}
     return concluded(
-        EvalResult(**{**dict(next(iter(shards.values()))), **whole}), [*gaps, *_carried_over(shards)]
+        next(iter(shards.values())).model_copy(update=whole),
+        [*gaps, *_carried_over(shards)],
+        last=history.last if history else None,
     )

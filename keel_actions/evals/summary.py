@@ -20,7 +20,8 @@ def report_of(
     last: EvalResult | None = None,
     notes: Sequence[str] = (),
 ) -> Report:
-    passed, failed, unmeasured = (result.by_outcome[each] for each in Outcome)
+    groups = result.by_outcome
+    passed, failed, unmeasured = (groups[each] for each in Outcome)
     flaky = [row for row in passed if MISS in row.tries]
     errors = [(row.id, row.error) for row in unmeasured if row.error]
     tables = [
@@ -45,7 +46,7 @@ def report_of(
     return Report(
         "keel eval",
         [*outside, *judge(result)],
-        headline=_headline(result),
+        headline=_headline(result, len(passed)),
         notes=[*_control(result), *notes],
         tables=[table for table in tables if table.rows],
         data={
@@ -55,13 +56,12 @@ def report_of(
             "tokens": sum(row.tokens for row in result.rows),
             "p95_latency_ms": result.p95_latency_ms,
             "flaky": [row.id for row in flaky],
-            "outcomes": {row.id: each for each, rows in result.by_outcome.items() for row in rows},
+            "outcomes": {row.id: each for each, rows in groups.items() for row in rows},
         },
     )
 
 
-def _headline(result: EvalResult) -> str:
-    passed = len(result.by_outcome[Outcome.PASSED])
+def _headline(result: EvalResult, passed: int) -> str:
     text = f"{passed} of {counted(len(result.rows), 'golden')} passed, in {counted(result.calls, 'call')}"
     caveats = result.setting.caveats
     if result.shard:

@@ -3,6 +3,7 @@
 pyreqwest, because the gate is short-lived: importing aiohttp takes longer than 1,000 questions do here.
 """
 
+import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -60,7 +61,9 @@ class UrlChannel:
 
     async def ask(self, prompt: str, session: str) -> Reply:
         try:
-            return self.endpoint.reply(await self._post(prompt, session))
+            # Not the client's own timeout, which it reports as a failure to connect.
+            async with asyncio.timeout(self.timeout):
+                return self.endpoint.reply(await self._post(prompt, session))
         except BuilderError:
             raise USAGE.error("--url is not an address that can be asked.", "Check its spelling.") from None
         except RequestError as error:
@@ -69,9 +72,9 @@ class UrlChannel:
                     f"Nothing answers at {self.endpoint.address}: {_root_cause(error)}.",
                     "Start the agent and wait until it listens, or correct --url.",
                 ) from None
-            late = isinstance(error, TimeoutError)
-            cause = f"no reply within {self.timeout:g} s (--timeout)" if late else _root_cause(error)
-            raise TransientError(cause) from None
+            raise TransientError(_root_cause(error)) from None
+        except TimeoutError:
+            raise TransientError(f"no reply within {self.timeout:g} s (--timeout)") from None
 
     async def _post(self, prompt: str, session: str) -> bytes:
         request = self.client.post(self.endpoint.url).body_bytes(self.endpoint.body(prompt, session))
@@ -103,7 +106,6 @@ async def open_url(endpoint: Endpoint, timeout: float) -> AsyncIterator[RunningA
         # A redirect would take the headers to an address that the user never gave.
         .follow_redirects(False)
         .connect_timeout(timedelta(seconds=_CONNECT_SECONDS))
-        .timeout(timedelta(seconds=timeout))
     )
     async with builder.build() as client:
         setting = Setting(backend="url", model=endpoint.address, isolation="none", trace="self-reported")

@@ -5,13 +5,13 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from keel_actions.cli.asking import BOX_OPTIONS, Subject, add_url, refuse_options
+from keel_actions.cli.asking import Subject, add_url, refuse_options
 from keel_actions.cli.options import add_backend, add_head, add_target, positive
 from keel_actions.cli.terminal import Terminal
 from keel_actions.core.codes import USAGE
 from keel_actions.core.files import replace_file
 from keel_actions.core.report import Report
-from keel_actions.evals.run import CONCURRENCY, Evaluated, Shard, evaluate
+from keel_actions.evals.run import CONCURRENCY, Evaluated, Records, Shard, evaluate
 
 
 def _shard(text: str) -> Shard:
@@ -34,32 +34,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_backend(parser)
 
 
-def _merged(args: Namespace, subject: Subject) -> Evaluated:
-    from keel_actions.evals.shards import merge
-
-    refuse_options(args, ("url", "shard", "concurrency", "target", *BOX_OPTIONS), "with --merge")
-    paths = [
-        each for path in args.merge for each in (sorted(path.rglob("*.json")) if path.is_dir() else [path])
-    ]
-    return merge(subject.loose_files, {str(path): path.read_bytes() for path in paths})
-
-
-def _asked(args: Namespace, subject: Subject, terminal: Terminal) -> Evaluated:
-    trial = None if subject.endpoint else subject.trial
-    history, records = (trial.history, trial.records) if trial else (None, None)
-    evaluated = subject.run(
-        lambda agent: evaluate(
-            subject.files,
-            agent,
-            history=history,
-            records=records,
-            concurrency=args.concurrency or CONCURRENCY,
-            progress=terminal,
-            shard=args.shard,
-            secrets=subject.secrets,
-        )
-    )
-    return evaluated._replace(report=trial.recorded(evaluated)) if trial and not args.shard else evaluated
+def _shard_files(paths: list[Path]) -> dict[str, bytes]:
+    files = [each for path in paths for each in (sorted(path.rglob("*.json")) if path.is_dir() else [path])]
+    return {str(file): file.read_bytes() for file in files}
 
 
 def run(args: Namespace, terminal: Terminal) -> Report:
@@ -67,12 +44,46 @@ def run(args: Namespace, terminal: Terminal) -> Report:
         raise USAGE.error(
             "A shard is no verdict until it is merged.", "Add --out FILE, for keel eval --merge."
         )
+    if args.merge:
+        refuse_options(args, ("url", "shard", "concurrency"), "with --merge")
     subject = Subject(args, terminal)
-    result, report = _merged(args, subject) if args.merge else _asked(args, subject, terminal)
+    # A merge asks nothing, so it needs the bundle only to leave its verdict in a store.
+    boxed = subject.workspace.on_aws or args.store if args.merge else not subject.endpoint
+    trial = subject.trial if boxed else None
+    history, records = (trial.history, trial.records) if trial else (None, None)
+    if args.merge:
+        from keel_actions.evals.shards import merge
+
+        files = trial.files if trial else subject.loose_files
+        evaluated = merge(files, _shard_files(args.merge), records=records, history=history)
+    else:
+        evaluated = subject.run(
+            lambda agent: evaluate(
+                subject.files,
+                agent,
+                history=history,
+                records=records,
+                concurrency=args.concurrency or CONCURRENCY,
+                progress=terminal,
+                shard=args.shard,
+                secrets=subject.secrets,
+            )
+        )
+    _write_files(args, evaluated, records)
+    if args.shard:
+        return replace(evaluated.report, next_step="keel eval --merge, with every shard's file")
+    return trial.recorded(evaluated) if trial else evaluated.report
+
+
+def _write_files(args: Namespace, evaluated: Evaluated, records: Records | None) -> None:
     if args.out:
-        replace_file(args.out, result.model_dump_json().encode(), durable=False)
+        data = evaluated.result.model_dump_json().encode()
+        replace_file(args.out, data, durable=False)
+        if args.shard and records:
+            from keel_actions.evals.shards import vouch_for
+
+            vouch_for(records, data)
     if args.junit:
         from keel_actions.evals.junit import junit_xml
 
-        replace_file(args.junit, junit_xml(result, report), durable=False)
-    return replace(report, next_step="keel eval --merge, with every shard's file") if args.shard else report
+        replace_file(args.junit, junit_xml(*evaluated), durable=False)
