@@ -36,7 +36,15 @@ TableName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{3,255}$")]
 BucketPrefix = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9.-]{2,62}(/[A-Za-z0-9_./=-]*)?$")]
 BaseUrl = Annotated[str, Field(pattern=r"^https?://[A-Za-z0-9.-]+(:[0-9]{1,5})?(/[A-Za-z0-9_./~-]*)?$")]
 SecretName = Annotated[str, Field(pattern=r"^[A-Za-z0-9/_+=.@-]{1,512}$")]
-VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
+
+def _not_reserved(name: str) -> str:
+    if name.startswith("KEEL_"):
+        raise ValueError("names that start with KEEL_ steer the harness; choose another")
+    return name
+
+
+VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$"), AfterValidator(_not_reserved)]
 
 
 class Reach(Model):

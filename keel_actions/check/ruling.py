@@ -106,7 +106,7 @@ def plan(
 def carry_out(plan: Plan, repository: Repository, key: SigningKey) -> None:
     rulings = [*plan.rulings, *plan.stepwise]
     texts = [ruling.written() for ruling in rulings]
-    files = {}
+    files: dict[str, bytes] = {}
     for ruling, text, signature in zip(
         rulings, texts, key.sign(texts, NAMESPACE) if texts else (), strict=True
     ):

@@ -47,7 +47,8 @@ def _lines_after(text: str, at: int, indent: int, lines: Sequence[str]) -> _Edit
     return line_end, line_end, "".join(f"{newline}{' ' * indent}{line}" for line in lines)
 
 
-def _holders(text: str, key: Any, node: Any, logins: Sequence[str]) -> _Edit:
+def _holders(text: str, entry: tuple[Any, Any], logins: Sequence[str]) -> _Edit:
+    key, node = entry
     if not _is_block(node):
         start, end = node.start_mark.index, node.end_mark.index
         return start, end, " " * (start == end) + _written(logins)
@@ -64,10 +65,11 @@ def _holders(text: str, key: Any, node: Any, logins: Sequence[str]) -> _Edit:
 def _edits(text: str, holders: Mapping[Seat, Sequence[str]]) -> Iterator[_Edit]:
     # The swap moves no character, and lets the composer read a bare @login.
     root = next(node for node in yaml.compose_all(text.replace("@", "_"), yaml.BaseLoader) if node.value)
-    key, seats = next(((key, node) for key, node in root.value if key.value == "seats"), (None, None))
+    absent: Any = None
+    key, seats = next((pair for pair in root.value if pair[0].value == "seats"), (absent, absent))
     present = {seat_spelling(pair[0].value): pair for pair in seats.value} if _is_mapping(seats) else {}
     for seat in holders.keys() & present.keys():
-        yield _holders(text, *present[seat], holders[seat])
+        yield _holders(text, present[seat], holders[seat])
     lines = [f"{seat}: {_written(logins)}" for seat, logins in holders.items() if seat not in present]
     if not lines:
         return

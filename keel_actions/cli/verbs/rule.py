@@ -10,6 +10,7 @@ from keel_actions.check.sides import Sides, find_sides
 from keel_actions.cli.options import Workspace, add_base, add_head, add_key, add_platform, add_reason, today
 from keel_actions.cli.terminal import Terminal
 from keel_actions.cli.verbs.seat import add_seats
+from keel_actions.core.codes import USAGE
 from keel_actions.core.report import Report, Table
 from keel_actions.core.text import counted, listed
 from keel_actions.seats.change import NOTHING
@@ -22,9 +23,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_reason(parser)
     add_seats(parser, "sign for this seat only; may be repeated (default: every seat that the key holds)")
     add_key(parser)
-    start = parser.add_mutually_exclusive_group()
-    add_base(start)
-    start.add_argument("--first", action="store_true", help="rule on everything, as the first change does")
+    add_base(parser)
+    parser.add_argument("--first", action="store_true", help="in place of --base: rule as the first change")
     add_head(parser)
     add_platform(parser)
 
@@ -50,6 +50,8 @@ def _notes(planned: Plan) -> Iterator[str]:
 
 
 def run(args: Namespace, terminal: Terminal) -> Report:
+    if args.first and args.base:
+        raise USAGE.error("--first starts from nothing, so it takes no --base.", "Use one of the two.")
     workspace = Workspace(args)
     repository, platform = workspace.repository, workspace.platform
     key = SigningKey.named(args.key, repository)

@@ -56,7 +56,7 @@ def _meaning(schema: Any) -> Any:
         return [_meaning(each) for each in schema]
     if not isinstance(schema, dict):
         return schema
-    meaning = {}
+    meaning: dict[str, Any] = {}
     for keyword, value in schema.items():
         if keyword in _HOLD_SCHEMAS_BY_NAME and isinstance(value, dict):
             meaning[keyword] = {name: _meaning(each) for name, each in value.items()}
@@ -99,7 +99,7 @@ def _steps(where: Where, before: Any, after: Any) -> Iterator[Step]:
             continue
         if keyword == "properties" and new is not ABSENT:
             # Naming a property lets it past whatever was said of the unnamed ones.
-            unnamed = {} if before.get("additionalProperties", True) is True else ABSENT
+            unnamed: Any = {} if before.get("additionalProperties", True) is True else ABSENT
             named = {} if old is ABSENT else old
             for name in named | new:
                 yield from _steps((*at, name), named.get(name, unnamed), new.get(name, ABSENT))
