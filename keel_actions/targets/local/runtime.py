@@ -74,7 +74,7 @@ class LocalRuntime:
 
     def find(self, version: str) -> Deployed | None:
         found = self._read(f"versions/{version}", _Version)
-        return found and Deployed(version, found.bundle)
+        return Deployed(version, found.bundle) if found else None
 
     def point(self, endpoint: Endpoint, version: str) -> None:
         self._version(version)
@@ -82,7 +82,7 @@ class LocalRuntime:
 
     def resolve(self, endpoint: Endpoint) -> Deployed | None:
         pointer = self._read(f"endpoints/{endpoint}", _Pointer)
-        return pointer and Deployed(pointer.version, self._version(pointer.version).bundle)
+        return Deployed(pointer.version, self._version(pointer.version).bundle) if pointer else None
 
     def remove(self) -> None:
         """Endpoints go first, so that none points at nothing. A stop stays."""
@@ -99,7 +99,7 @@ class LocalRuntime:
 
     def stopped(self) -> str | None:
         stop = self._read("stop", _Stop)
-        return stop and stop.note
+        return stop.note if stop else None
 
     @asynccontextmanager
     async def open(self, endpoint: Endpoint) -> AsyncIterator[RunningAgent]:
