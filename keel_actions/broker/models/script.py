@@ -9,7 +9,7 @@ import jmespath
 
 from keel_actions.agent.files import SCRIPTS
 from keel_actions.broker.models.codes import NO_SCRIPT
-from keel_actions.broker.models.script_file import CAPTURE, PLACEHOLDER, Line, Script
+from keel_actions.broker.models.script_file import CAPTURE, PLACEHOLDER, Call, Line, Script
 from keel_actions.core.digests import digest_of
 from keel_actions.core.documents import load_yaml
 from keel_actions.core.patterns import compiled
@@ -71,24 +71,27 @@ class ScriptedModel:
         messages = request.get("messages", [])
         facts: Json = {}
         line: Line | None = None
-        results: list[Json] = []
+        calls: Iterator[Call] = iter(())
+        call, failure = None, None
         for name, result in _events(messages):
             if result is None:
-                (line, captured), results = self._line_for(name), []
+                line, captured = self._line_for(name)
                 facts |= captured
+                calls, failure = iter(line.calls if line else ()), None
             else:
                 facts[name] = value_of(result)
-                results.append(result)
+                failure = facts[name] if result.get("status") == "error" else None
+            call = next((each for each in calls if _holds(each.condition, facts)), None)
         if line is None:
             raise _CannotAnswer(
                 f"The scripted model has no line for this question. Add one to {_FILE}, or ask a real model"
                 " with --backend."
             )
-        if results and results[-1].get("status") == "error":
-            raise _CannotAnswer(f"The scripted model got an error from its tool: {value_of(results[-1])}")
-        if len(results) >= len(line.calls):
+        if failure is not None:
+            raise _CannotAnswer(f"The scripted model got an error from its tool: {_text(failure)}")
+        if call is None:
             return {"text": _text(_answer(line, facts))}
-        ((tool, given),) = line.calls[len(results)].items()
+        tool, given = call.tool
         if "toolConfig" not in request:
             raise _CannotAnswer(f"The scripted model needs {tool} for this, and was given no tools.")
         use = {"toolUseId": f"tooluse_{len(messages)}", "name": tool, "input": _filled(given, facts)}
@@ -112,9 +115,13 @@ def _answer(line: Line, facts: Json) -> Any:
     if not line.answers:
         return _filled(line.answer, facts)
     for choice in line.answers:
-        if choice.condition is None or _search(f"!!({choice.condition})", facts):
+        if _holds(choice.condition, facts):
             return _filled(choice.answer, facts)
     raise _CannotAnswer(f"No `if` in {_FILE} holds for this question. The script knew: {shown(facts, 1000)}")
+
+
+def _holds(condition: str | None, facts: Json) -> bool:
+    return condition is None or bool(_search(f"!!({condition})", facts))
 
 
 def _search(expression: str, facts: Json) -> Any:

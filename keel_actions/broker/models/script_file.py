@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from keel_actions.core.model import BlankIsEmpty, Model, OneOrMany, Text
 
@@ -50,17 +50,33 @@ def _with_input(call: Any) -> Any:
 
 Template = Annotated[Any, AfterValidator(_template)]
 Question = Annotated[Text, AfterValidator(_each_capture_once)]
-Call = Annotated[
-    dict[Text, Annotated[dict[str, Template], BlankIsEmpty]],
-    Field(min_length=1, max_length=1),
-    BeforeValidator(_with_input),
+Condition = Annotated[
+    Annotated[Text, AfterValidator(_expression)] | None,
+    Field(alias="if", description="JMESPath over the captures and each tool's result."),
 ]
 
 
+class Call(Model):
+    """TOOL: its input."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Annotated[dict[str, Template], BlankIsEmpty]]
+
+    condition: Condition = None
+
+    @property
+    def tool(self) -> tuple[str, dict[str, Any]]:
+        return next(iter(self.__pydantic_extra__.items()))
+
+    @model_validator(mode="after")
+    def _one_tool(self) -> Self:
+        if len(self.__pydantic_extra__) != 1:
+            raise ValueError("a call names one tool, with its input indented under it")
+        return self
+
+
 class Choice(Model):
-    condition: Annotated[Text, AfterValidator(_expression)] | None = Field(
-        None, alias="if", description="JMESPath over the captures and each tool's result."
-    )
+    condition: Condition = None
     answer: Template = Field(description="Text, or fields. ${...} is JMESPath.")
 
 
@@ -68,7 +84,9 @@ class Line(Model):
     question: Annotated[tuple[Question, ...], OneOrMany] = Field(
         min_length=1, description="One wording or several. {name} captures text."
     )
-    calls: Annotated[tuple[Call, ...], OneOrMany] = Field((), description="TOOL: its input. Made in order.")
+    calls: Annotated[tuple[Annotated[Call, BeforeValidator(_with_input)], ...], OneOrMany] = Field(
+        (), description="Made in order."
+    )
     answer: Template = Field(None, description="Text, or fields. ${...} is JMESPath.")
     answers: Annotated[tuple[Choice, ...], OneOrMany] = Field(
         (), description="In place of answer: the first whose `if` holds."

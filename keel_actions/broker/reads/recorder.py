@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+import boto3
 from botocore.exceptions import BotoCoreError, ClientError
 from urllib3.exceptions import HTTPError
 
 from keel_actions.agent.manifest import Reach
+from keel_actions.agent.spec import AgentSpec
 from keel_actions.broker.reads.calls import HttpRequest, HttpResponse, Read
 from keel_actions.broker.reads.codes import NOT_RECORDED
 from keel_actions.broker.reads.fixture import Fixture, Recorded, key_of
@@ -14,8 +16,10 @@ from keel_actions.broker.reads.replay import Reads
 from keel_actions.broker.reads.upstream import Upstream
 from keel_actions.core.parsing import MAX_BYTES
 from keel_actions.core.text import shortened
+from keel_actions.harness.environment import fetch_secrets, telltales
 from keel_actions.harness.rules import Rulebook, json_in
 from keel_actions.harness.secrets import MASK, names_a_secret
+from keel_actions.harness.sessions import StartError
 
 # Others are cookies, request ids and checksums of the body as it was before masking.
 _KEPT_HEADERS = ("content-range", "content-type", "etag", "last-modified", "link", "location")
@@ -85,6 +89,20 @@ class Recorder(Reads):
         if isinstance(value, str):
             return {"text": value}
         return {"json": _as_attributes(value) if read.service == "dynamodb" else value}
+
+
+def open_recorder(
+    spec: AgentSpec, fixtures: Mapping[str, bytes], profile: str | None, *, refresh: bool
+) -> Recorder:
+    """For the manifest's first environment, whose settings a pull request runs with."""
+    manifest = spec.manifest
+    try:
+        session = boto3.Session(profile_name=profile)
+        secrets = fetch_secrets(manifest, manifest.environments[0], session)
+    except (BotoCoreError, StartError) as error:
+        raise NOT_RECORDED.error(str(error), _CHECK_ACCESS) from error
+    rules = Rulebook(spec.rules, telltales(secrets.values()))
+    return Recorder(manifest.access.read, fixtures, Upstream(session, secrets), rules, refresh)
 
 
 def _as_attributes(value: Any, name: str = "") -> Any:

@@ -1,0 +1,1 @@
+"""The support desk of a made-up shop."""
