@@ -17,7 +17,7 @@ from keel_actions.policy.baselines import Item, Related
 _BOOLEANS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
 _SMALL_NUMBER = re.compile(r"-?[0-9]{1,5}")
 # In these parts of a policy, the worst that an unknown value can be is a wildcard.
-_POLICY_NAMES = {"Resource", "NotResource", "Principal", "NotPrincipal", "Condition", "Sid"}
+_POLICY_NAMES = {"Resource", "NotResource", "Principal", "NotPrincipal", "Condition", "Sid", "SourceArn"}
 # What a resource gives out is a name, an address or a zone. Anywhere else, it is an unknown value.
 _REFERENCE = re.compile(r"<[\w.:]+>")
 _TAKES_REFERENCES = re.compile(r"Arn|Id|Name|Bucket|Cidr|Zone|Principal|Group|Subnet|Role|Key")

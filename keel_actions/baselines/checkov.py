@@ -5,7 +5,6 @@ import sys
 import sysconfig
 import tempfile
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -30,10 +29,7 @@ def _lock() -> Path:
 def installed(progress: Progress) -> Path:
     def install(folder: Path) -> None:
         progress.step("installing Checkov, once")
-        # The check action has pip alone, and an installed Keel may have uv alone.
         installer = ["uv", "pip", "install", "--python", sys.executable]
-        if not find_spec("uv"):
-            installer = ["pip", "install", "--no-compile"]
         locked = ["--require-hashes", "--no-deps", "--only-binary", ":all:", "-r", str(_lock())]
         # In the empty folder, so that no uv.toml of the team's has a say.
         run_program([sys.executable, "-P", "-m", *installer, *locked, "--target", folder], cwd=folder)

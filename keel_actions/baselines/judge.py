@@ -65,7 +65,8 @@ class _Subject:
             return f"no {listed((each.type for each in item.related), 'or')} that meets the item"
         if isinstance(written, dict):
             return ", ".join(f"{key}: {shown(value)}" for key, value in written.items())
-        return f"no {listed(dict.fromkeys(read.split('.')[-1] for read in item.reads), 'or')}"
+        deciding = [read for read in item.reads if read not in item.any_value] or item.reads[:1]
+        return f"no {listed(dict.fromkeys(read.split('.')[-1] for read in deciding), 'or')}"
 
     def finding(self, answers: Sequence[str]) -> Finding | None:
         item = self.item
@@ -78,7 +79,8 @@ class _Subject:
         line = self.template.line(written[0] if written and not item.related else ("Resources", self.name))
         for case, answer in unmet:
             if answer == "FAILED" and not case.doubt:
-                message = f"{name} needs {item.needs}. It has {self.has()}{case.when and f', which fails{case.when}'}."
+                when = case.when and f", which fails{case.when}"
+                message = f"{name} needs {item.needs}. It has {self.has()}{when}."
                 return Finding(item.id, item.severity, f"{message} {item.reason}", item.fix, path, line)
         case, _ = unmet[0]
         doubt = case.doubt or "the check could not read its properties"

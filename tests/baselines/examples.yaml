@@ -195,7 +195,7 @@ iam-service-wildcard:
   pass: [{Policies: [{PolicyDocument: {Statement: [{Effect: Allow, Action: "s3:*", Resource: "arn:aws:s3:::mine/*"}]}}]}]
 iam-privilege-escalation:
   fail:
-    - Policies: [{PolicyName: same, PolicyDocument: *narrow}, {PolicyName: other, PolicyDocument: &login {Statement: [{Effect: Allow, Action: iam:UpdateLoginProfile, Resource: "*"}]}}]
+    - Policies: [{PolicyName: same, PolicyDocument: *narrow}, {PolicyName: same, PolicyDocument: &login {Statement: [{Effect: Allow, Action: iam:UpdateLoginProfile, Resource: "*"}]}}]
     - {Type: AWS::IAM::ManagedPolicy, PolicyDocument: *login}
     - {Type: AWS::IAM::RolePolicy, PolicyDocument: *login}
     - {Type: AWS::IAM::Policy, PolicyDocument: {Statement: {Effect: Allow, Action: iam:PassRole, Resource: "*"}}}

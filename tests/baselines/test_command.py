@@ -119,6 +119,12 @@ def test_what_cannot_be_read_blocks_even_in_a_sandbox(baseline, text, code):
     assert outcome.codes == {code}
 
 
+def test_keel_check_judges_infra_at_the_manifests_tier(ruled):
+    ruled.write("infra/network/stack.yaml", VPC)
+    (finding,) = [each for each in ruled.keel("check", "--json").findings if each["code"] == "vpc-flow-logs"]
+    assert (finding["path"], finding["line"], finding["effect"]) == ("infra/network/stack.yaml", 3, "warn")
+
+
 def test_wrong_usage(baseline, tmp_path):
     assert baseline(VPC, tier="prod").code == 2
     assert keel("baseline", "absent.yaml", "--tier", "staging", cwd=tmp_path).code == 2

@@ -74,6 +74,7 @@ RESOURCES = {
     role("!If [Maybe, !Ref 'AWS::NoValue', {Effect: Allow, Principal: '*'}]"): TRUST,
     role("!GetAtt Made.Statement"): UNRESOLVED,
     role("makes the check crash"): UNRESOLVED,
+    "{Type: AWS::Lambda::Permission, Properties: {Principal: '*', SourceArn: !Ref Open}}": UNRESOLVED,
     ingress("!Ref Open"): UNRESOLVED,
     ingress("!Sub '${Topic}/0'"): UNRESOLVED,
     ingress("!Sub '${Topic}/32'"): None,

@@ -22,7 +22,7 @@ items:
     severity: critical
     types: AWS::Lambda::Permission
     reads: [Principal, PrincipalOrgID, SourceAccount, SourceArn]
-    any_value: [PrincipalOrgID, SourceAccount, SourceArn]
+    any_value: [PrincipalOrgID, SourceAccount]
     fails_when: Principal == '*' && !matches([PrincipalOrgID, SourceAccount, SourceArn], '[^*].*')
     needs: a named principal
     reason: Any AWS account could call the function.
