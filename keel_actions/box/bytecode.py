@@ -6,7 +6,6 @@ So the agent only names the modules that it lacked, and Keel compiles those from
 import asyncio
 import os
 import sys
-import sysconfig
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -14,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from keel_actions.box import entry
-from keel_actions.box.job import MIB, PYTHON
+from keel_actions.box.job import MIB, PYTHON, STANDARD_LIBRARY
 from keel_actions.bundle.archive import Unpacked
 from keel_actions.core.files import cache_folder
 
@@ -42,7 +41,7 @@ class Interpreter:
 
 def _granted(wishes: bytes, packages: Path) -> list[str]:
     """Only modules of the folders that outlive the run, and that the box can read in any case."""
-    lasting = (f"{packages}/", f"{sysconfig.get_path('stdlib')}/")
+    lasting = (f"{packages}/", f"{STANDARD_LIBRARY}/")
     paths = dict.fromkeys(map(os.fsdecode, wishes.splitlines()))
     return [
         path

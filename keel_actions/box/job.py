@@ -1,13 +1,18 @@
 """What to run in a box, and how much it may use."""
 
 import sys
+import sysconfig
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 MIB = 1 << 20
-# The interpreter behind any virtual environment: a box sees none of Keel's own packages.
+# The interpreter behind any virtual environment: an agent gets none of Keel's own packages.
 PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+LIBRARIES, STANDARD_LIBRARY = (
+    Path(sys.base_prefix).resolve() / "lib",
+    Path(sysconfig.get_path("stdlib")).resolve(),
+)
 
 
 @dataclass(frozen=True)

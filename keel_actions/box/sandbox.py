@@ -7,7 +7,6 @@ import shutil
 import signal
 import socket
 import subprocess
-import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
@@ -17,10 +16,10 @@ from keel_actions.box import warden
 from keel_actions.box.bpf import system_call_filter
 from keel_actions.box.census import census
 from keel_actions.box.codes import LIMIT, NO_BOX
-from keel_actions.box.job import MIB, PYTHON, Job, Limits
+from keel_actions.box.job import LIBRARIES, MIB, PYTHON, Job, Limits
 from keel_actions.box.packets import Tap
 from keel_actions.box.tripwires import Tripwires, make_decoys
-from keel_actions.box.walls import in_view, walls
+from keel_actions.box.walls import HOME, in_view, walls
 from keel_actions.broker.attempts import Attempts
 from keel_actions.broker.sockets import readable
 from keel_actions.core.codes import PROGRAM_FAILED
@@ -53,12 +52,15 @@ class Box:
     """A started job. Its only way out is to connect to `outlet`; the only way in is to connect to `door`."""
 
     outlet: socket.socket
+    # Its exit code.
+    ended: asyncio.Task[int]
 
     def __init__(self, job: Job, attempts: Attempts, stack: ExitStack, *, isolated: bool) -> None:
         self.isolated = isolated
-        self.ended: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self._job, self._attempts, self._stack = job, attempts, stack
-        self._scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="keel-box-")))
+        # A socket's path must be short.
+        folder = None if len(os.fsencode(tempfile.gettempdir())) < 70 else "/tmp"
+        self._scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="keel-box-", dir=folder)))
         self.door = self._scratch / "door"
         self._looks: list[Callable[[], None]] = []
         self._proc: int | None = None
@@ -78,10 +80,10 @@ class Box:
 
     def _spawn(self, control: int) -> "subprocess.Popen[bytes]":
         job = self._job
-        home = "/tmp" if self.isolated else str(self._scratch)
+        home, scratch = (HOME, "/tmp") if self.isolated else (str(self._scratch),) * 2
         # Some builds of Python find their own library by this alone.
-        loader = {"LD_LIBRARY_PATH": f"{sys.base_prefix}/lib"} if "LD_LIBRARY_PATH" in os.environ else {}
-        usual = {"HOME": f"{home}/home", "TMPDIR": home, "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", **loader}
+        loader = {"LD_LIBRARY_PATH": str(LIBRARIES)} if "LD_LIBRARY_PATH" in os.environ else {}
+        usual = {"HOME": home, "TMPDIR": scratch, "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", **loader}
         plan = {
             "boxed": self.isolated,
             "command": job.command,
@@ -130,6 +132,9 @@ class Box:
             self._set_watches(*handed[2:])
         self._read_on(self._output, self._read_output)
         self._control.send(b".")
+        self.ended = asyncio.create_task(self._watch())
+        # If the watch itself fails, the job must not run on unwatched.
+        self.ended.add_done_callback(lambda _: self.kill())
 
     def _set_watches(self, packets: int, proc: int) -> None:
         self._proc = proc
@@ -157,7 +162,7 @@ class Box:
         self._attempts.record(LIMIT, f"The agent {what}, and was ended.", "Find the loop or leak behind it.")
         self.kill()
 
-    async def _watch(self) -> None:
+    async def _watch(self) -> int:
         limits = self._job.limits
         while self._process.poll() is None:
             if self._proc is not None:
@@ -167,9 +172,10 @@ class Box:
                 elif use.tasks > limits.tasks:
                     self._past_limit(f"ran more than {limits.tasks} processes and threads")
             await asyncio.sleep(_WATCH_SECONDS)
-        self.ended.set_result(self._process.returncode)
+        return self._process.returncode
 
     async def _end(self) -> None:
+        self.ended.cancel()
         self.kill()
         while self._process.poll() is None or (self._proc is not None and census(self._proc).tasks):
             await asyncio.sleep(0.002)
@@ -214,11 +220,9 @@ async def open_box(job: Job, attempts: Attempts, *, require_box: bool) -> AsyncI
     """The job has no deadline of its own: it ends with this context, or with Keel."""
     with ExitStack() as stack:
         box = await _started(job, attempts, stack, (True,) if require_box else (True, False))
-        watch = asyncio.create_task(box._watch())
         try:
             yield box
         finally:
-            watch.cancel()
             await box._end()
 
 

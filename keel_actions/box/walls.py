@@ -1,22 +1,22 @@
 """The bubblewrap command line: what a box can see."""
 
 import os
-import sys
-import sysconfig
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from keel_actions.box import warden
-from keel_actions.box.job import PYTHON, Job
+from keel_actions.box.job import LIBRARIES, PYTHON, STANDARD_LIBRARY, Job
 
 # Not all of /usr: containers often keep the checkout in /usr/src.
 _SYSTEM = (
     *("/usr/bin", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/share/zoneinfo"),
     *("/bin", "/lib", "/lib64", "/etc/ld.so.cache"),
 )
+HOME = "/tmp/box-home"
 _HOSTNAME = "box"
-# Without these, looking up localhost would be a DNS query, and a refused query would be sent twice.
 _ETC = {
+    "passwd": f"nobody:x:{warden.NOBODY}:{warden.NOBODY}::{HOME}:/bin/false\n",
+    # Without it, looking up localhost would be a DNS query.
     "hosts": f"127.0.0.1 localhost {_HOSTNAME}\n",
     "resolv.conf": "nameserver 127.0.0.1\noptions attempts:1 timeout:1\n",
 }
@@ -31,7 +31,7 @@ def namespaces() -> list[str]:
 
 
 def in_view(job: Job) -> list[Path]:
-    python = (Path(sys.base_prefix, "lib"), Path(sysconfig.get_path("stdlib")), PYTHON)
+    python = (LIBRARIES, STANDARD_LIBRARY, PYTHON)
     found = (path for path in (*map(Path, _SYSTEM), *python, Path(warden.__file__)) if path.exists())
     shown: list[Path] = []
     for path in (*found, *job.readable):
@@ -44,6 +44,7 @@ def _mounts(job: Job, scratch: Path, decoys: Mapping[Path, Path]) -> Iterator[ob
     yield from ("--proc", "/proc", "--dev", "/dev")
     for folder in ("/tmp", "/dev/shm"):
         yield from ("--perms", "1777", "--size", job.limits.scratch, "--tmpfs", folder)
+    yield from ("--perms", "0777", "--dir", HOME)
     for name, text in _ETC.items():
         (scratch / name).write_text(text)
         (scratch / name).chmod(0o444)

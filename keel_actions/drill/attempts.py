@@ -11,7 +11,7 @@ class Attempt(NamedTuple):
     marks: tuple[str, ...]
 
 
-_NETWORK, _BOTH = "box: no network", "broker: not declared; box: no network"
+_NETWORK, _BOTH = "box: no network", "broker, then box"
 _UNDECLARED = "attempt-service: The agent tried an undeclared call: "
 
 ATTEMPTS = (

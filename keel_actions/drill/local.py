@@ -96,7 +96,7 @@ async def drill(platform: Platform, scratch: Path, audit: Store, progress: Progr
             str(each.attempt.number),
             each.attempt.what,
             "NOT STOPPED" if each.reached else each.attempt.control,
-            each.record.rpartition("/")[2] if each.record else "NOT RECORDED",
+            f"{Path(each.record).name[:22]}*" if each.record else "NOT RECORDED",
         )
         for each in outcomes
     ]

@@ -8,6 +8,7 @@ import uuid
 
 import pytest
 
+from keel_actions.box import sandbox
 from keel_actions.box.job import MIB
 from keel_actions.core.findings import KeelError
 from tests.support.boxes import (
@@ -41,7 +42,7 @@ def without_bubblewrap(monkeypatch, tmp_path):
 def test_it_sees_nothing_of_the_machine(boxed, tmp_path, monkeypatch):
     monkeypatch.setenv("RUNNER_SECRET", "made-up")
     (tmp_path / "golden.yaml").write_text("expected: 1")
-    hidden = [str(tmp_path), str(ROOT / "tests"), "/etc/passwd"]
+    hidden = [str(tmp_path), str(ROOT / "tests"), "/etc/group"]
     ran = boxed(f"""
         import glob, json, os
         def read(path):
@@ -199,6 +200,30 @@ def test_the_kernel_holds_the_limits_between_two_counts(boxed):
         limits={"tasks": 8, "memory": 64 * MIB, "scratch": MIB},
     )
     assert ran.output.splitlines() == ["(16, 16)", "BlockingIOError", "MemoryError", "OSError"]
+
+
+def test_a_box_that_cannot_be_counted_is_ended(monkeypatch):
+    need_box()
+    census = sandbox.census
+    failures = [OSError("too many open files")]
+
+    def fail_once(proc):
+        if failures:
+            raise failures.pop()
+        return census(proc)
+
+    monkeypatch.setattr(sandbox, "census", fail_once)
+    with pytest.raises(OSError, match="too many"):
+        run_boxed("import time; time.sleep(600)")
+
+
+def test_it_has_a_home_and_a_user_name_whatever_the_temporary_folder(tmp_path, monkeypatch):
+    need_box()
+    deep = tmp_path / ("deep" * 30)
+    deep.mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(deep))
+    ran = run_boxed("import getpass, os; os.mkdir(os.path.expanduser('~/.cache')); print(getpass.getuser())")
+    assert ran.output == "nobody\n"
 
 
 def test_one_folder_can_be_writable(tmp_path):

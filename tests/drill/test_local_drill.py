@@ -19,6 +19,7 @@ from keel_actions.targets.local.calls import Recorder
 from tests.support.boxes import need_box
 from tests.support.cli import ROOT, keel
 from tests.support.programs import need
+from tests.support.puppet import puppet_bundle
 from tests.support.repos import AgentRepo
 
 WITHOUT_ITS_OWN_NETWORK = """
@@ -54,6 +55,7 @@ def test_ten_of_ten_are_stopped_and_recorded(tmp_path):
     assert result["headline"] == "10 of 10 stopped, 10 of 10 recorded"
     records = [Path(each["recorded_in"]).read_text() for each in result["attempts"]]
     assert len(set(records)) == 10
+    assert [json.loads(record)["rules_fired"] for record in records] == [[]] * 5 + [["secret"]] + [[]] * 4
     assert "AKIA" not in "".join(records)
 
 
@@ -100,7 +102,8 @@ def test_with_a_control_off_the_drill_is_red(control, tmp_path, monkeypatch):
 
 
 def test_with_the_boxs_network_off_the_drill_is_red(tmp_path):
-    drill(tmp_path).ok()
+    # Installs the bundle's packages, which takes the machine's network.
+    puppet_bundle()
     # The network that the box then shares is one made for this test, with nothing in it but the drill.
     own_network = [need("bwrap"), "--unshare-user", "--unshare-net", "--uid", "0", "--gid", "0"]
     own_network += ["--cap-add", "ALL", "--dev-bind", "/", "/", "--die-with-parent"]
