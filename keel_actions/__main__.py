@@ -1,3 +1,3 @@
-from keel_actions.cli.main import main
+from keel_actions.cli.main import command
 
-raise SystemExit(main())
+command()

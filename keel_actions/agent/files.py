@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from pydantic import RootModel
-
 from keel_actions.agent.codes import DUPLICATE_ID, FILE_IGNORED
 from keel_actions.agent.golden import Golden
 from keel_actions.agent.manifest import Manifest
@@ -16,8 +14,8 @@ from keel_actions.agent.tools import ToolContract
 from keel_actions.core.codes import FILE_MISSING, FILE_SYNTAX
 from keel_actions.core.documents import load_json, load_yaml, validated
 from keel_actions.core.findings import Finding, KeelError
-from keel_actions.core.model import as_typed
-from keel_actions.core.parsing import MAX_BYTES, Location, decoded, line_of, parse_yaml, too_large
+from keel_actions.core.model import Model, as_typed
+from keel_actions.core.parsing import MAX_BYTES, Location, decoded, line_of, parse_json, parse_yaml, too_large
 from keel_actions.core.schemas import JsonSchema
 from keel_actions.core.text import shown
 from keel_actions.core.tree import Tree
@@ -32,10 +30,11 @@ SCRIPTS = ("offline-model.yaml", "offline-model.yml")
 FIXTURES = "data/fixtures"
 
 _YAML = (".yaml", ".yml")
-_PROSE = (".md", ".markdown", ".rst")
+# A README may show examples.
+_FENCED = re.compile(rb"^ *```.*?^ *```", re.MULTILINE | re.DOTALL)
 _LOOKS_LIKE = {
-    "goldens": re.compile(rb"""^\W*(question|turns|expected)["']?\s*:""", re.MULTILINE),
-    "rules": re.compile(rb"""^\W*(words|patterns)["']?\s*:""", re.MULTILINE),
+    "goldens": re.compile(rb"""^[^\w\n]*(question|turns|expected)["']? *:|"expected" *:""", re.MULTILINE),
+    "rules": re.compile(rb"""^[^\w\n]*(words|patterns)["']? *:""", re.MULTILINE),
 }
 _MAX_MENTIONS = 200
 _BATCH = 2000
@@ -47,8 +46,12 @@ class PlacedRule(NamedTuple):
     rule: Rule
 
 
-class _AnswerSchema(RootModel[JsonSchema], defer_build=True):
-    pass
+class _AnswerSchema(Model):
+    answer: JsonSchema
+
+
+def _answer_schema(path: str, data: bytes) -> dict[str, Any]:
+    return validated(_AnswerSchema, {"answer": parse_json(path, data)}, path, data).answer
 
 
 class AgentFiles:
@@ -114,8 +117,7 @@ class AgentFiles:
 
     @cached_property
     def answer_schema(self) -> dict[str, Any] | None:
-        loaded = self._load([ANSWER_SCHEMA], lambda *file: load_json(_AnswerSchema, *file).root)
-        return loaded.get(ANSWER_SCHEMA)
+        return self._load([ANSWER_SCHEMA], _answer_schema).get(ANSWER_SCHEMA)
 
     @cached_property
     def tools(self) -> dict[str, ToolContract]:
@@ -184,10 +186,10 @@ class AgentFiles:
 
     def _yaml_files(self, folder: str) -> list[str]:
         paths = self.tree.under(folder)
-        others = [path for path in paths if not path.lower().endswith(_YAML + _PROSE)]
+        others = [path for path in paths if not is_yaml_under(folder, path)]
         for path, data in self._contents(others):
             # UTF-16 has a NUL beside each ASCII letter.
-            if _LOOKS_LIKE[folder].search(data.replace(b"\0", b"")):
+            if _LOOKS_LIKE[folder].search(_FENCED.sub(b"", data.replace(b"\0", b""))):
                 message = f"This looks like one of the {folder}, and only .yaml and .yml files are read."
                 fix = f"Rename it to end in .yaml, or move it out of {folder}/."
                 self.problems.append(FILE_IGNORED.finding(message, fix, path=path))

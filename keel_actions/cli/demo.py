@@ -21,10 +21,7 @@ from keel_actions.github.summary import render
 
 _QUESTION = 'Can "Salt Harbour" go on PVOD in Norway on 2027-04-20?'
 # Made-up people.
-_TEAM = {
-    "mara": (Seat.DATA_OWNER, Seat.RULE_OWNER),
-    "ivo": (Seat.PRODUCT, Seat.TOOL_OWNER, Seat.THRESHOLD_OWNER, Seat.SECURITY, Seat.ENGINEERING),
-}
+_TEAM = {"mara": [Seat.DATA_OWNER], "ivo": [seat for seat in Seat if seat is not Seat.DATA_OWNER]}
 _AS_DEMO = ("-c", "user.name=Keel demo", "-c", "user.email=demo@example.com", "-c", "commit.gpgsign=false")
 
 

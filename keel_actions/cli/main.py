@@ -1,6 +1,8 @@
 """Parses the command line, runs one verb, and turns its report into output and an exit code."""
 
 import argparse
+import atexit
+import contextlib
 import gc
 import io
 import json
@@ -116,17 +118,36 @@ def main(argv: Sequence[str] | None = None) -> int:
     if arguments[0] == "--version":
         print(f"keel {__version__}")
         return 0
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    # Loading goldens makes many objects and no cycles; the default threshold scans them again and again.
-    gc.set_threshold(100_000)
     as_json = "--json" in arguments
     terminal = Terminal(sys.stderr if as_json else sys.stdout, sys.stderr, verbose="--verbose" in arguments)
     report = _run(arguments[0], arguments[1:], terminal)
-    if as_json:
-        # A runner obeys ##[ anywhere in a line, and JSON reads the escape as the same text.
-        print(json.dumps(report.as_json(), default=str).replace("##[", "##\\u005b"))
-    else:
-        terminal.report(report)
+    # A reader that has gone, such as `head`, does not change the verdict.
+    with contextlib.suppress(BrokenPipeError):
+        if as_json:
+            # A runner obeys ##[ anywhere in a line, and JSON reads the escape as the same text.
+            print(json.dumps(report.as_json(), default=str).replace("##[", "##\\u005b"), flush=True)
+        else:
+            terminal.report(report)
     return report.exit_code
+
+
+def tune_process() -> None:
+    """For a process that runs one verb and ends."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # Spares pydantic a scan of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    # Goldens make many objects and no cycles, which the collector would scan again and again, and at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
+def command() -> NoReturn:
+    tune_process()
+    code = main()
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(code)

@@ -1,5 +1,8 @@
 """A set of files at one moment: a commit, a working tree, a folder."""
 
+import io
+import os
+import stat
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,14 +54,20 @@ def folder_tree(root: Path, names: Iterable[str]) -> Tree:
     """The named files and folders of a folder that need not be a repository. An oid here is a path."""
     entries: dict[str, Entry] = {}
 
-    def add(path: Path, name: str) -> None:
-        if path.is_dir():
-            for child in sorted(path.iterdir(), key=str):
-                add(child, f"{name}/{child.name}")
+    def add(path: str, name: str) -> None:
+        # pathlib would double the time that this takes for each golden.
+        facts = os.stat(path)  # noqa: PTH116
+        if stat.S_ISDIR(facts.st_mode):
+            for child in sorted(os.listdir(path)):  # noqa: PTH208
+                add(f"{path}/{child}", f"{name}/{child}")
         else:
-            entries[name] = Entry(FILE, str(path), path.stat().st_size)
+            entries[name] = Entry(FILE, path, facts.st_size)
+
+    def read(path: str) -> bytes:
+        with io.FileIO(path) as file:
+            return file.readall()
 
     for name in names:
         if (root / name).exists():
-            add(root / name, name)
-    return Tree(entries, lambda oids: [Path(oid).read_bytes() for oid in oids])
+            add(str(root / name), name)
+    return Tree(entries, lambda oids: list(map(read, oids)))
