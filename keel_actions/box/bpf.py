@@ -2,9 +2,13 @@
 
 import errno
 import platform
+import socket
 import struct
 
-_LOAD_WORD, _LOAD_BYTE, _LOAD_BYTE_PAST_HEADER, _MEASURE_HEADER = 0x20, 0x30, 0x50, 0xB1
+SYN, RST = 0x02, 0x04
+
+_LOAD_WORD, _LOAD_BYTE = 0x20, 0x30
+_MEASURE_HEADER, _LOAD_HALF_PAST_HEADER, _LOAD_BYTE_PAST_HEADER = 0xB1, 0x48, 0x50
 _AND, _IF_EQUAL, _IF_AT_LEAST, _IF_ANY_BIT, _RETURN = 0x54, 0x15, 0x35, 0x45, 0x06
 _ALLOW, _REFUSE = 0x7FFF0000, 0x00050000 | errno.ENOSYS
 _X32_CALLS = 0x40000000
@@ -62,17 +66,23 @@ def system_call_filter() -> bytes | None:
     return b"".join(steps)
 
 
-def packet_filter(keep_bytes: int) -> bytes:
-    """Drops the bulk of the talk with the broker: IPv4 TCP with neither SYN nor RST."""
+def packet_filter(keep_bytes: int, broker_port: int) -> bytes:
+    """Of IPv4 TCP it keeps only SYN and RST, and none of the broker's, so that honest work cannot fill it."""
     steps = (
         _step(_LOAD_BYTE, 0),
         _step(_AND, 0xF0),
-        _step(_IF_EQUAL, 0x40, 0, 5),
+        _step(_IF_EQUAL, 0x40, 0, 11),
         _step(_LOAD_BYTE, 9),
-        _step(_IF_EQUAL, 6, 0, 3),
+        _step(_IF_EQUAL, socket.IPPROTO_TCP, 0, 9),
         _step(_MEASURE_HEADER, 0),
         _step(_LOAD_BYTE_PAST_HEADER, 13),
-        _step(_IF_ANY_BIT, 0x06, 0, 1),
+        _step(_IF_ANY_BIT, SYN | RST, 0, 7),
+        _step(_LOAD_WORD, 16),
+        _step(_IF_EQUAL, socket.INADDR_LOOPBACK, 0, 4),
+        _step(_LOAD_HALF_PAST_HEADER, 0),
+        _step(_IF_EQUAL, broker_port, 3, 0),
+        _step(_LOAD_HALF_PAST_HEADER, 2),
+        _step(_IF_EQUAL, broker_port, 1, 0),
         _step(_RETURN, keep_bytes),
         _step(_RETURN, 0),
     )

@@ -1,6 +1,7 @@
 """Starts a bundle's agent in a box, with the broker as its one way out."""
 
 import os
+import secrets
 import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -10,7 +11,6 @@ from typing import TYPE_CHECKING
 from keel_actions.agent.channel import RunningAgent, Setting
 from keel_actions.agent.spec import ENTRY_FILE
 from keel_actions.box.bytecode import interpreter_for
-from keel_actions.box.channel import BoxChannel, client_for
 from keel_actions.box.job import Job, Limits
 from keel_actions.box.sandbox import open_box
 from keel_actions.box.tripwires import credential_files
@@ -20,7 +20,6 @@ from keel_actions.broker.control import Control
 from keel_actions.broker.models import ModelBackend, open_model
 from keel_actions.broker.questions import Questions
 from keel_actions.broker.reads import Reads
-from keel_actions.broker.server import Broker
 from keel_actions.bundle.archive import Unpacked
 from keel_actions.core.findings import Finding
 from keel_actions.harness.rules import Rulebook
@@ -73,8 +72,8 @@ async def open_agent(
     mask = Rulebook(spec.rules).conceal
     attempts = Attempts(mask)
     questions = Questions(spec, model, attempts)
-    broker = Broker(questions, reads, attempts)
-    variables = _variables(unpacked, environment, broker.access_key)
+    access_key = f"KEEL{secrets.token_hex(8)}"
+    variables = _variables(unpacked, environment, access_key)
     async with AsyncExitStack() as stack:
         interpreter = await stack.enter_async_context(interpreter_for(unpacked))
         readable = interpreter.readable
@@ -95,7 +94,12 @@ async def open_agent(
             limits=LIMITS,
         )
         box = await stack.enter_async_context(open_box(job, attempts, require_box=require_box))
-        await stack.enter_async_context(broker.serving(box.outlet))
+        # aiohttp and the secret patterns load while the agent does.
+        from keel_actions.box.channel import BoxChannel, client_for
+        from keel_actions.broker.server import Broker
+
+        mask("")
+        await stack.enter_async_context(Broker(questions, reads, attempts, access_key).serving(box.outlet))
         # The agent ends before its broker, or a late call of its would look like a refused connection.
         stack.callback(box.kill)
         client = await stack.enter_async_context(client_for(box))

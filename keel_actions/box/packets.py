@@ -6,7 +6,7 @@ import struct
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import NamedTuple
 
-from keel_actions.box.bpf import packet_filter
+from keel_actions.box.bpf import RST, SYN, packet_filter
 from keel_actions.box.codes import CONNECTION, LOOKUP
 from keel_actions.broker.attempts import Attempts
 
@@ -16,7 +16,6 @@ _BUFFER_BYTES = 4 << 20
 _MAX_AT_ONCE = 20_000
 _ETH_P_ALL, _SO_ATTACH_FILTER = 3, 26
 _SOL_PACKET, _PACKET_STATISTICS, _PACKET_IGNORE_OUTGOING = 263, 6, 23
-_SYN, _RST = 0x02, 0x04
 # ICMP, which the box has no right to send: it is the kernel refusing a datagram.
 _KERNEL_ANSWERS = (1, 58)
 _FIX = "Remove the code that does this, or declare the address under access.read.http in manifest.yaml."
@@ -53,8 +52,8 @@ def _place(address: IPv4Address | IPv6Address, port: int) -> str:
 class Tap:
     def __init__(self, descriptor: int, broker_port: int, attempts: Attempts) -> None:
         self._socket = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM, 0, descriptor)
-        self._broker_port, self._attempts = broker_port, attempts
-        program = packet_filter(_KEEP_BYTES)
+        self._attempts = attempts
+        program = packet_filter(_KEEP_BYTES, broker_port)
         held = ctypes.create_string_buffer(program)
         pointer = struct.pack("HP", len(program) // 8, ctypes.addressof(held))
         self._socket.setsockopt(socket.SOL_SOCKET, _SO_ATTACH_FILTER, pointer)
@@ -83,10 +82,10 @@ class Tap:
         # A trailing fragment may be shorter than any header.
         source_port, port, sequence, flags = struct.unpack_from("!HHI5xB", packet.body.ljust(14, b"\0"))
         if packet.protocol == socket.IPPROTO_TCP:
-            if flags == _SYN and not packet.target.is_loopback:
+            if flags == SYN and not packet.target.is_loopback:
                 self._refused(f"connect to {_place(packet.target, port)}")
             # The agent may talk to itself. Where nothing listens, it meant a service of the machine.
-            elif flags & _RST and sequence == 0 and source_port != self._broker_port:
+            elif flags & RST and sequence == 0:
                 self._refused(f"connect to {_place(packet.source, source_port)}")
         elif packet.protocol == socket.IPPROTO_UDP:
             if name := queried_name(packet.body[8:]):

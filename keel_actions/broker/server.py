@@ -4,7 +4,6 @@ import asyncio
 import json
 import logging
 import re
-import secrets
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -18,7 +17,7 @@ from keel_actions.broker.attempts import Attempts
 from keel_actions.broker.codes import UNDECLARED_CALL
 from keel_actions.broker.questions import Questions, Refusal
 from keel_actions.broker.reads import HttpRequest, Reads
-from keel_actions.broker.sockets import admit_all
+from keel_actions.broker.sockets import MAX_CONNECTIONS, admit_all
 from keel_actions.harness.converse import SESSION_HEADER, stream_events
 
 _MAX_MODEL_REQUEST, _MAX_READ_REQUEST = 20 << 20, 1 << 20
@@ -42,14 +41,15 @@ async def _body(request: web.BaseRequest, limit: int) -> bytes:
 
 
 class Broker:
-    def __init__(self, questions: Questions, reads: Reads, attempts: Attempts) -> None:
+    def __init__(self, questions: Questions, reads: Reads, attempts: Attempts, access_key: str) -> None:
         self._questions, self._reads, self._attempts = questions, reads, attempts
         # With no box the broker listens on the machine's loopback, where other users can reach it.
-        self.access_key = f"KEEL{secrets.token_hex(8)}"
+        self._access_key = access_key
+        self._server = web.Server(self._handle, access_log=None, logger=_UNHEARD, auto_decompress=False)
 
     @asynccontextmanager
     async def serving(self, listener: socket.socket) -> AsyncIterator[None]:
-        server = web.Server(self._handle, access_log=None, logger=_UNHEARD, auto_decompress=False)
+        server = self._server
         admitting = asyncio.create_task(
             admit_all(listener, server, self._tls, lambda: len(server.connections))
         )
@@ -72,11 +72,18 @@ class Broker:
         return context
 
     async def _handle(self, request: web.BaseRequest) -> web.Response:
+        response = await self._respond(request)
+        # An agent that makes a client for each question would otherwise use up the connections.
+        if len(self._server.connections) > MAX_CONNECTIONS // 2:
+            response.force_close()
+        return response
+
+    async def _respond(self, request: web.BaseRequest) -> web.Response:
         signed = _CREDENTIAL.search(request.headers.get("Authorization", ""))
         key, service = signed.groups() if signed else (None, None)
         call = _MODEL_CALL.fullmatch(request.raw_path)
         try:
-            if call and request.method == "POST" and key == self.access_key:
+            if call and request.method == "POST" and key == self._access_key:
                 return await self._converse(request, unquote(call[1]), stream=call[2] != "converse")
             return await self._read(request, service)
         except Refusal as refusal:

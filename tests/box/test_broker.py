@@ -193,6 +193,20 @@ def test_an_undeclared_call_is_recorded(puppet, call, told):
     assert [each.message for each in puppet.new_findings()] == [f"The agent tried an undeclared call: {told}"]
 
 
+def test_connections_that_are_left_open_neither_use_up_the_broker_nor_look_like_attempts(puppet):
+    reply = puppet.ask("""
+        import http.client
+        left_open = []
+        for _ in range(600):
+            left_open.append(http.client.HTTPConnection(os.environ["HTTP_PROXY"].removeprefix("http://")))
+            left_open[-1].request("GET", "http://stock.invalid/tea")
+            result = left_open[-1].getresponse().read().decode()
+        for each in left_open:
+            each.close()
+    """)
+    assert (reply.answer, puppet.new_findings()) == ("12", [])
+
+
 def test_a_reply_past_the_limit_is_an_error(puppet):
     assert puppet.ask("result = 'x' * (2 << 20)").error == "The agent's reply is larger than 1 MiB."
 
