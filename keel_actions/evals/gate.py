@@ -36,7 +36,7 @@ def next_round(rows: Sequence[Row], samples: int) -> list[Try]:
     """Empty when the evidence is complete."""
     live = [row for row in rows if not row.error]
     return (
-        [Try(row, False) for row in live for _ in range(samples - len(row.first_tries))]
+        [Try(row, False) for done in range(samples) for row in live if len(row.first_tries) <= done]
         or [Try(row, True) for row in live for _ in range(retests_wanted(row))]
         or [Try(row, False) for row in sweep_wanted(rows, samples)]
     )

@@ -94,7 +94,7 @@ def _branches(schemas: list[Any], root: Schema) -> list[Schema]:
 
 def _comparable(value: Any, schemas: list[Any], root: Schema) -> Hashable:
     if not isinstance(value, dict | list):
-        return identity(value)
+        return identity(unicodedata.normalize("NFC", value) if isinstance(value, str) else value)
     branches = _branches(schemas, root)
     if isinstance(value, dict):
         return frozenset(
@@ -112,8 +112,7 @@ def _property(schema: Schema, key: str) -> Any:
 
 def same_field(name: str, expected: Any, got: Any, schema: Schema | None) -> bool:
     """Strict about types, and about order unless the answer schema marks an array uniqueItems."""
-    if identity(expected) == identity(got):
-        return True
-    return schema is not None and (
-        _comparable({name: expected}, [schema], schema) == _comparable({name: got}, [schema], schema)
+    root = schema or {}
+    return identity(expected) == identity(got) or (
+        _comparable({name: expected}, [root], root) == _comparable({name: got}, [root], root)
     )

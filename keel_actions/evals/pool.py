@@ -66,8 +66,8 @@ class Batch(Model):
 
 
 class Pool:
-    def __init__(self, records: Records, model: object) -> None:
-        self.shelf = Shelf(records, "pools", [records.bundle, model], Batch)
+    def __init__(self, records: Records, conditions: object) -> None:
+        self.shelf = Shelf(records, "pools", [records.bundle, conditions], Batch)
         self.run = os.urandom(8).hex()
         self.unwritten: list[tuple[str, str, str, int]] = []
         self.writer: asyncio.Task[None] | None = None

@@ -8,6 +8,7 @@ from keel_actions.agent.files import AgentFiles
 from keel_actions.agent.golden import Golden, Kind
 from keel_actions.core.text import printable, shortened, shown
 from keel_actions.evals.grade import Mismatch, Said
+from keel_actions.evals.matching import folded
 from keel_actions.evals.row import Difference
 from keel_actions.harness.rules import Rulebook
 
@@ -44,7 +45,11 @@ class Redactor:
         *_, name = location = mismatch.location
         field = name if location[1:2] == ("answer_fields",) else ".".join(location[1:]) or "status"
         got = self._quoted(name, mismatch.got, kind) if isinstance(mismatch.got, Said) else mismatch.got
-        return Difference(field, mismatch.expected, got)
+        sides = [mismatch.expected, got]
+        if folded(mismatch.expected) == folded(got):
+            # They look alike, so spell out the no-break space or whatever else sets them apart.
+            sides = [side.encode("ascii", "backslashreplace").decode() for side in sides]
+        return Difference(field, *sides)
 
     def _quoted(self, name: str, said: Said, kind: Kind) -> str:
         if isinstance(said.value, bool | None):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from keel_actions.agent.channel import RunningAgent
-from keel_actions.agent.files import AgentFiles
+from keel_actions.agent.files import FIXTURES, AgentFiles
 from keel_actions.agent.golden import Golden
 from keel_actions.core.findings import Finding, KeelError, Verdict
 from keel_actions.core.parsing import line_of
@@ -61,10 +61,11 @@ class _Measurement:
             count = counted(len({each.row.id for each in tries}), "golden")
             self.progress.step(f"{'retesting' if tries[0].retest else 'asking'} {count}")
             self.done, self.planned = 0, len(tries)
-            questions = ((each, self.goldens[each.row.id].prompts) for each in tries)
+            questions = ((each, self.goldens[each.row.id].prompts) for each in tries if not each.row.error)
             try:
                 going = await ask_all(agent.channel, questions, min(concurrency, len(tries)), self._observed)
             finally:
+                self.progress.count(self.planned, self.planned)
                 await self._exchange()
 
     async def _exchange(self) -> None:
@@ -161,9 +162,10 @@ async def evaluate(
     if history:
         recall(rows, history)
     model = [agent.setting.backend, agent.setting.model, pin]
-    measurement = _Measurement(
-        goldens, rows, files.answer_schema, Pool(records, model) if records else None, progress
-    )
+    # Fixtures shape the answers too, and are not in the bundle.
+    fixtures = {path: files.tree.entries[path].oid for path in files.tree.under(FIXTURES)}
+    pool = Pool(records, [model, fixtures]) if records else None
+    measurement = _Measurement(goldens, rows, files.answer_schema, pool, progress)
     outside: list[Finding] = []
     try:
         await measurement.complete(agent, thresholds.samples, concurrency)

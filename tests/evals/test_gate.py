@@ -211,3 +211,15 @@ def test_turns_share_a_conversation_which_a_retry_starts_again():
     first, second, third, fourth = agent.sessions
     assert first == second != third == fourth
     assert len(first) >= 33
+
+
+def test_one_golden_that_errs_on_every_sample_hides_no_regression():
+    agent = FakeAgent({"g0": {"status": "error"}, "g1": WRONG})
+    assert codes(run(suite(2), agent, thresholds={"samples": 50})) == {"golden-failed", "golden-unmeasured"}
+
+
+def test_accents_match_however_composed_and_an_unseen_difference_is_spelt_out():
+    subject = [golden("g", expected={"answer_fields": {"city": "Malmo\u0308 C"}})]
+    assert not codes(run(subject, FakeAgent(default={"answer": {"city": "Malm\u00f6 C"}})))
+    evaluated = run(subject, FakeAgent(default={"answer": {"city": "Malm\u00f6\u00a0C"}}))
+    assert table(evaluated, "Regressed").rows[0][-1] == r'"Malm\xf6\xa0C"'

@@ -32,11 +32,12 @@ def test_renaming_the_golden_or_adding_another_does_not_empty_the_pool(records):
     assert codes(run(renamed, lucky("g0"), records=records)) == {"golden-failed"}
 
 
-def test_another_bundle_or_model_starts_afresh(records):
+def test_another_bundle_model_or_fixture_starts_afresh(records):
     run(GUARD, FakeAgent(), records=records)
     blocks = FakeAgent(default=BLOCKED)
     assert codes(run(GUARD, blocks, records=records)) == {"guard-missed"}
     assert not codes(run(GUARD, blocks, records=records, model="other"))
+    assert not codes(run(GUARD, blocks, records=records, extra={"data/fixtures/row.json": {}}))
     assert not codes(run(GUARD, blocks, records=Records(records.store, records.prefix, "bundle-2")))
 
 

@@ -207,3 +207,13 @@ def test_no_goldens_is_unmeasured_and_a_broken_one_stops_the_run(tmp_path):
     assert ask(tmp_path, planned(), "--json").codes == {"nothing-asked"}
     write_goldens(tmp_path, [*suite(1), golden("bad", "tarp")])
     assert ask(tmp_path, planned(), "--json").codes == {"file-invalid"}
+
+
+def test_a_bad_output_path_costs_no_call_and_a_failed_run_leaves_no_older_verdict(folder):
+    calls = []
+    assert ask(folder, lambda *_: calls.append(1), "--junit", "goldens", "--json").codes == {"system-error"}
+    assert not calls
+    ask(folder, planned(), "--junit", "junit.xml").ok()
+    write_goldens(folder, [golden("bad", "tarp")])
+    ask(folder, planned(), "--junit", "junit.xml")
+    assert not (folder / "junit.xml").read_bytes()

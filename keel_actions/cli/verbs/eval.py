@@ -9,7 +9,6 @@ from keel_actions.cli.asking import Subject, add_url, refuse_options
 from keel_actions.cli.options import add_backend, add_head, add_target, positive
 from keel_actions.cli.terminal import Terminal
 from keel_actions.core.codes import USAGE
-from keel_actions.core.files import replace_file
 from keel_actions.core.report import Report
 from keel_actions.evals.run import CONCURRENCY, Evaluated, Records, Shard, evaluate
 
@@ -47,6 +46,11 @@ def run(args: Namespace, terminal: Terminal) -> Report:
     if args.merge:
         refuse_options(args, ("url", "shard", "concurrency"), "with --merge")
     subject = Subject(args, terminal)
+    shards = _shard_files(args.merge or [])
+    # Emptied now, so that a bad path costs no model call and a run that dies leaves no older verdict.
+    for path in filter(None, (args.out, args.junit)):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(b"")
     # A merge asks nothing, so it needs the bundle only to leave its verdict in a store.
     boxed = subject.workspace.on_aws or args.store if args.merge else not subject.endpoint
     trial = subject.trial if boxed else None
@@ -55,7 +59,7 @@ def run(args: Namespace, terminal: Terminal) -> Report:
         from keel_actions.evals.shards import merge
 
         files = trial.files if trial else subject.loose_files
-        evaluated = merge(files, _shard_files(args.merge), records=records, history=history)
+        evaluated = merge(files, shards, records=records, history=history)
     else:
         evaluated = subject.run(
             lambda agent: evaluate(
@@ -78,7 +82,7 @@ def run(args: Namespace, terminal: Terminal) -> Report:
 def _write_files(args: Namespace, evaluated: Evaluated, records: Records | None) -> None:
     if args.out:
         data = evaluated.result.model_dump_json().encode()
-        replace_file(args.out, data, durable=False)
+        args.out.write_bytes(data)
         if args.shard and records:
             from keel_actions.evals.shards import vouch_for
 
@@ -86,4 +90,4 @@ def _write_files(args: Namespace, evaluated: Evaluated, records: Records | None)
     if args.junit:
         from keel_actions.evals.junit import junit_xml
 
-        replace_file(args.junit, junit_xml(*evaluated), durable=False)
+        args.junit.write_bytes(junit_xml(*evaluated))
