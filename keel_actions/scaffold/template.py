@@ -69,10 +69,10 @@ def personalised(files: Files, name: str, platform: Platform) -> Files:
     """With the agent's name, and with this organisation's copy of the platform and its approved pins."""
     repository = f"{platform.repository}/".encode()
     files = {path: data.replace(_TEMPLATE_PLATFORM, repository) for path, data in files.items()}
-    for path, start in (("manifest.yaml", "name: "), ("README.md", "# ")):
-        if path in files:
-            files[path] = re.sub(f"(?m)^{start}.*".encode(), f"{start}{name}".encode(), files[path], count=1)
-    manifest = files["manifest.yaml"].decode()
+    if "README.md" in files:
+        files["README.md"] = re.sub(b"^# .*", f"# {name}".encode(), files["README.md"])
+    spelt = json.dumps(name) if name in ("null", "true", "false") else name
+    manifest = re.sub("(?m)^name: .*", f"name: {spelt}", files["manifest.yaml"].decode())
     for field, pin in _pins(platform).items():
         lines = "".join(f"  {key}: {value}\n" for key, value in pin.items() if value)
         manifest = re.sub(f"(?m)^{field}:\n(?:  .*\n)+", f"{field}:\n{lines}".replace("\\", r"\\"), manifest)

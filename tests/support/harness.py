@@ -51,7 +51,7 @@ class Seen:
 
 
 @contextmanager
-def serving(respond):
+def serving(respond, host="127.0.0.1"):
     """respond(Seen) gives (status, body) or (status, body, headers). Yields a server with .url and .seen."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -75,8 +75,8 @@ def serving(respond):
     class Server(ThreadingHTTPServer):
         request_queue_size = 128
 
-    with Server(("127.0.0.1", 0), Handler) as server:
-        server.url, server.seen, server.respond = f"http://127.0.0.1:{server.server_port}", [], respond
+    with Server((host, 0), Handler) as server:
+        server.url, server.seen, server.respond = f"http://{host}:{server.server_port}", [], respond
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

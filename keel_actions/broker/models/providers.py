@@ -24,6 +24,14 @@ _TIMEOUT = 600
 _TRANSPORT_ERRORS = {"APIConnectionError", "TransportError", "ConnectionError", "TimeoutError"}
 
 
+def _for_strands(messages: list[Json]) -> Any:
+    """A tool result's status is optional to Bedrock, and not to Strands."""
+    copied = with_bytes(messages)
+    for block in (block for message in copied for block in message["content"]):
+        block.get("toolResult", {}).setdefault("status", "success")
+    return copied
+
+
 class Provider:
     def __init__(self, backend: Backend) -> None:
         if backend.model is None:
@@ -84,7 +92,7 @@ class Provider:
         tools = request.get("toolConfig", {})
         try:
             chunks = self._model(request.get("inferenceConfig", {})).stream(
-                with_bytes(request["messages"]),
+                _for_strands(request["messages"]),
                 [tool["toolSpec"] for tool in tools.get("tools", []) if "toolSpec" in tool] or None,
                 text_in(request.get("system", [])) or None,
                 tool_choice=tools.get("toolChoice"),

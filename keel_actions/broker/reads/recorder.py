@@ -26,6 +26,7 @@ _KEPT_HEADERS = ("content-range", "content-type", "etag", "last-modified", "link
 # An answer about the data. The rest are about the caller or the moment.
 _ANSWERS = (*range(200, 400), 404, 410)
 _CHECK_ACCESS = "Check that you can make this read yourself (your AWS profile, the network), and run again."
+_TOO_LARGE = f"a fixture can have {MAX_BYTES:,} bytes at most."
 _WRITE_BY_HAND = "Write its fixture by hand, with made-up data, as docs/adopt.md shows."
 
 
@@ -71,13 +72,15 @@ class Recorder(Reads):
             raise _NotRecorded(error, _CHECK_ACCESS) from error
         if status not in _ANSWERS:
             raise _NotRecorded(f"it answered {status}: {body.decode(errors='replace')}", _CHECK_ACCESS)
+        if len(body) > MAX_BYTES:
+            raise _NotRecorded(_TOO_LARGE, _WRITE_BY_HAND)
         kept = {name: headers[name] for name in _KEPT_HEADERS if name in headers}
         recorded = {"status": status, "headers": self._rules.conceal(kept), **self._masked(read, body)}
         if read.operation == "HEAD" and "content-length" in headers:
             recorded["headers"]["content-length"] = headers["content-length"]
         fixture = Fixture(request=read, response=Recorded.model_validate(recorded))
-        if max(len(body), len(fixture.saved())) > MAX_BYTES:
-            raise _NotRecorded(f"a fixture can have {MAX_BYTES:,} bytes at most.", _WRITE_BY_HAND)
+        if len(fixture.saved()) > MAX_BYTES:
+            raise _NotRecorded(_TOO_LARGE, _WRITE_BY_HAND)
         return fixture
 
     def _masked(self, read: Read, body: bytes) -> dict[str, Any]:
