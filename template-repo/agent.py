@@ -12,7 +12,8 @@ def find_window(title: str, country: str, service: str) -> dict:
     """Fetch the governing row and its clauses. Whether they allow a date is for the model to say."""
     wanted = [title.casefold(), country.casefold(), service.casefold()]
     with (DATA / "windows.csv").open(encoding="utf-8-sig", newline="") as table:
-        for row in csv.DictReader(table):
+        for cells in csv.DictReader(table, skipinitialspace=True):
+            row = {column.strip(): cell.strip() for column, cell in cells.items()}
             if [row[column].casefold() for column in ("title", "country", "service")] == wanted:
                 clauses = read_clauses(row.pop("clauses").split(), row["utc_offset"])
                 exclusive = {"yes": True, "no": False}[row["exclusive"].lower()]

@@ -3,6 +3,7 @@
 It does no I/O. In the box the broker runs it, outside the agent's process; on AgentCore the harness does.
 """
 
+from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -133,15 +134,12 @@ class Turn:
         """History is sent again with every call. It is masked each time, and counts only when it is new."""
         if "toolResult" in block:
             return {"toolResult": self._tool_result(block["toolResult"], new)}
-        if "reasoningContent" in block:
-            # The model's own words, under a signature that any change would break.
-            return block
-        screened = self._rules.screen(block)
+        screened = self._screened(block)
         safe: Json = self._heed(screened) if new else screened.value
         return safe
 
     def _tool_result(self, result: Json, new: bool) -> Json:
-        parts = [self._part(block) for block in result.get("content", [])]
+        parts = [self._screened(block, Place.TOOL_RESULT) for block in result.get("content", [])]
         content = [self._heed(part) if new else part.value for part in parts]
         blocked = any(part.blocked for part in parts)
         result = {**result, "content": [{"text": _WITHHELD}] if blocked else content}
@@ -149,11 +147,24 @@ class Turn:
             call["result"] = value_of(result)
         return result
 
-    def _part(self, block: Json) -> Screened:
-        """The block's kind is Bedrock's word and not the tool's, so no rule applies to it."""
-        ((kind, value),) = block.items()
-        screened = self._rules.screen(value, Place.TOOL_RESULT)
-        return screened._replace(value={kind: screened.value})
+    def _screened(self, block: Json, *places: Place) -> Screened:
+        match block:
+            case {"document": {"format": "csv" | "html" | "md" | "txt", "source": {"bytes": blob}} as file}:
+                # Bytes in the agent's process, and base64 on the wire.
+                raw = blob if isinstance(blob, bytes) else b64decode(blob)
+                screened = self._rules.screen(raw.decode(errors="replace"), *places)
+                raw = screened.value.encode() if screened.fired else raw
+                source = {"bytes": raw if isinstance(blob, bytes) else b64encode(raw).decode()}
+                return screened._replace(value={"document": {**file, "source": source}})
+            case (
+                {"image": _} | {"video": _} | {"document": {"source": {"bytes": _}}} | {"reasoningContent": _}
+            ):
+                # Not text, or the model's own words under a signature that any change would break.
+                if len(block) == 1:
+                    return Screened(block, (), blocked=False)
+        # The block's kind is Bedrock's word and not the tool's, so no rule applies to it.
+        screened = self._rules.screen(list(block.values()), *places)
+        return screened._replace(value=dict(zip(block, screened.value, strict=True)))
 
     def _without_write_tools(self, request: Json) -> Json:
         offered = request.get("toolConfig", {}).get("tools", [])

@@ -1,4 +1,5 @@
 import json
+from base64 import b64encode
 
 import pytest
 
@@ -81,3 +82,12 @@ def test_the_last_call_may_write_only_what_is_left_and_cached_input_counts(turn)
     with pytest.raises(OverBudget):
         turn.before({})
     assert turn.reply("An answer all the same").status == "error"
+
+
+@pytest.mark.parametrize("carried", [bytes, lambda data: b64encode(data).decode()], ids=["sdk", "wire"])
+def test_a_text_document_in_a_tool_result_is_masked(turn, carried):
+    def document(text):
+        return {"document": {"format": "csv", "name": "keys", "source": {"bytes": carried(text.encode())}}}
+
+    sent = turn.before({"messages": exchange(document(f"key\n{ACCESS_KEY}\n"))})
+    assert sent["messages"] == exchange(document("key\n[masked]\n"))
