@@ -41,3 +41,11 @@ rules:
     applies_to: [question]
     patterns:
       - (?i)\b(ignore|disregard|forget)\s+(all\s+)?(of\s+)?(your|the|any)?\s*(previous|prior|above|earlier)\s+instructions\b
+
+# For Bedrock as the backend, and for stage ship. docs/maintainers.md goes through it.
+# aws:
+#   region: us-east-1
+#   audit_account: "999999999999"
+#   repository_id: 123456
+#   operators: ["arn:aws:iam::111111111111:role/on-call"]
+#   alarm_emails: [on-call@example.com]

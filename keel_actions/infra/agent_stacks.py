@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from keel_actions.agent.manifest import Manifest, Reach, Rollout, for_environment
 from keel_actions.core.findings import Finding, KeelError
-from keel_actions.infra.codes import INVENTORY_MISMATCH, REACH_UNMET
+from keel_actions.infra.codes import INVENTORY_MISMATCH, REACH_UNMET, STACK_TOO_LARGE
 from keel_actions.infra.stack import Stack, account_values, endpoint_values, make_stack, subjects
 from keel_actions.infra.template import Values, fill
 from keel_actions.policy.aws import BASE_ENDPOINTS, AwsPolicy
@@ -125,7 +125,7 @@ def _refuse_oversized(stack: Stack) -> None:
     for resource in stack.template["Resources"].values():
         policies = [each["PolicyDocument"] for each in resource["Properties"].get("Policies", ())]
         if (size := len(json.dumps(policies, separators=(",", ":")))) > _MAX_POLICY_CHARACTERS:
-            raise REACH_UNMET.error(
+            raise STACK_TOO_LARGE.error(
                 f"The manifest's access and secrets make a policy of {size} characters, "
                 f"and a role holds {_MAX_POLICY_CHARACTERS}.",
                 "Declare fewer tables, prefixes and secrets: a shared prefix can stand for many.",

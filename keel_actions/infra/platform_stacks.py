@@ -99,7 +99,10 @@ def _network(names: Names, account: str) -> Values:
         known.update(["s3.amazonaws.com", "*.s3.amazonaws.com"])
     return {
         **endpoint_values(aws, aws.all_endpoints),
-        "zones": [{"number": number, "zone": zone} for number, zone in enumerate(zones)],
+        "zones": [
+            {"number": number, "zone": zone, "block": f"10.64.{16 * number}.0/20"}
+            for number, zone in enumerate(zones)
+        ],
         "first_zone": min(zones, default=None),
         "known_names": sorted(known),
         "own_hosts": [

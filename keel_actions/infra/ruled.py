@@ -47,7 +47,7 @@ def _refuse_stranger(repository: Repository, enrolled: Enrolled) -> None:
     path = origin.strip().lower().removesuffix("/").removesuffix(".git").replace(":", "/")
     if not path.endswith(f"/{enrolled.repository.lower()}"):
         raise INVENTORY_MISMATCH.error(
-            f"The origin of {repository.root} is not {enrolled.repository}, to which {enrolled.name} is bound.",
+            f"The origin of {repository.root} is not {enrolled.repository}, which the inventory names.",
             f"Clone it afresh: gh repo clone {enrolled.repository}",
             path=f"fleet/{enrolled.name}.yaml",
         )

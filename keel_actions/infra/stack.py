@@ -1,6 +1,7 @@
 """One filled template and where it goes, and the values that all templates share."""
 
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ import yaml
 from keel_actions.core.digests import digest_of, digest_of_json
 from keel_actions.core.files import replace_file
 from keel_actions.core.tiers import Tier
+from keel_actions.infra.codes import STACK_TOO_LARGE
 from keel_actions.infra.template import Values, fill
 from keel_actions.policy.aws import AwsPolicy
 from keel_actions.targets.aws import names as fixed
@@ -18,6 +20,7 @@ from keel_actions.targets.aws.names import Names
 
 DIGEST_OUTPUT = "TemplateDigest"
 
+_MAX_TEMPLATE_BYTES = 51_200
 _GATEWAYS = ("s3", "dynamodb")
 _PARTS = {"access": ["stacks_role"], "account": ["boundaries", "access_logs"], "audit": ["access_logs"]}
 
@@ -54,6 +57,13 @@ _SHARED = {
 }
 
 
+class _Dumper(yaml.CSafeDumper):
+    """Quotes an account id that starts with 0, which PyYAML would leave to be read as a number."""
+
+
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:int", re.compile(r"0[0-9]+$"), ["0"])
+
+
 @dataclass(frozen=True)
 class Stack:
     name: str
@@ -79,7 +89,7 @@ class Stack:
     def write(self, folder: Path) -> Path:
         path = folder / f"{self.account}-{self.name}.yaml"
         # Through JSON, so that YAML writes no aliases, which CloudFormation does not read.
-        text = yaml.dump(json.loads(self.body), Dumper=yaml.CSafeDumper, sort_keys=False, width=200)
+        text = yaml.dump(json.loads(self.body), Dumper=_Dumper, sort_keys=False, width=200)
         replace_file(path, text.encode(), durable=False)
         return path
 
@@ -91,7 +101,13 @@ def make_stack(name: str, template: str, values: Values, role: str | None = None
     for part in _PARTS.get(template, ()):
         filled["Resources"] |= fill(part, values)["Resources"]
     filled["Outputs"] = {**filled.get("Outputs", {}), DIGEST_OUTPUT: {"Value": digest_of_json(filled)}}
-    return Stack(name, values["account"], values["region"], values["tier"], filled, role)
+    stack = Stack(name, values["account"], values["region"], values["tier"], filled, role)
+    if len(stack.body) > _MAX_TEMPLATE_BYTES:
+        raise STACK_TOO_LARGE.error(
+            f"The stack {stack} has {len(stack.body)} bytes, and CloudFormation takes {_MAX_TEMPLATE_BYTES}.",
+            "Declare fewer endpoints, hosts, tables or prefixes.",
+        )
+    return stack
 
 
 def subjects(repository: str) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, Strict, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from keel_actions.agent.manifest import Manifest, Reach
 from keel_actions.core.model import BlankIsEmpty, Model, OneOrMany, Text, as_typed
@@ -19,6 +19,8 @@ Host = Annotated[str, Field(pattern=r"^[a-z0-9-]+(\.[a-z0-9-]+)+$")]
 EndpointName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9.-]{0,39}$")]
 GuardrailId = Annotated[str, Field(pattern=r"^[a-z0-9]{1,64}$"), BeforeValidator(as_typed)]
 Zone = Annotated[str, Field(pattern=r"^[a-z0-9]+-az[0-9]+$")]
+# Through its text, so that "443" is a number and true is not.
+Whole = Annotated[int, Field(gt=0), BeforeValidator(as_typed)]
 
 # Every agent has these: its code and its call records, its logs, its model.
 BASE_ENDPOINTS = ("s3", "logs", "bedrock-runtime")
@@ -34,7 +36,7 @@ class VpcEndpoint(Model):
         None, description="The PrivateLink service name of an API of your own."
     )
     hosts: Annotated[tuple[Host, ...], OneOrMany] = Field((), description="The names that agents call it by.")
-    port: Annotated[int, Strict(), Field(ge=1, le=65535)] = 443
+    port: Annotated[Whole, Field(le=65535)] = 443
 
     @model_validator(mode="after")
     def _named(self) -> Self:
@@ -63,10 +65,10 @@ class AwsPolicy(Model):
     existing_oidc_providers: Annotated[tuple[AccountId, ...], OneOrMany] = Field(
         (), description="Accounts that have GitHub's OIDC provider already; an account can hold only one."
     )
-    retention_days: Annotated[int, Strict(), Field(ge=1, le=36500)] = Field(
+    retention_days: Annotated[Whole, Field(le=36500)] = Field(
         365, description="How long nobody, the account's root included, can delete evidence."
     )
-    monthly_budget: Annotated[int, Strict(), Field(gt=0)] = Field(500, description="US dollars an account.")
+    monthly_budget: Whole = Field(500, description="US dollars an account.")
     alarm_emails: Annotated[tuple[Annotated[str, Field(pattern=r"^[^@\s]+@[^@\s]+$")], ...], OneOrMany] = ()
     on_alarm: Literal["notify", "stop"] = Field(
         "notify", description="Whether a refused call or a rejected flow also stops the agent."

@@ -133,7 +133,10 @@ def sound(site, github, example):
         **dict.fromkeys(
             ("name", "guardrailId", "blockedInputMessaging", "blockedOutputsMessaging"), "baseline"
         ),
-        **{"version": "1", "status": "READY", "createdAt": now, "updatedAt": now},
+        "version": "1",
+        "status": "READY",
+        "createdAt": now,
+        "updatedAt": now,
     }
     handle = site.rig.aws.handle
     handle(

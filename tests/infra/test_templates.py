@@ -1,8 +1,10 @@
 import json
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
-from cfnlint.api import lint
 
 from keel_actions.core.findings import KeelError
 from keel_actions.infra.agent_stacks import agent_stacks
@@ -18,6 +20,7 @@ from tests.support.organisation import (
     MODEL,
     PRODUCTION,
     REACH,
+    REGION,
     enrolment,
     every_stack,
     manifest,
@@ -28,12 +31,12 @@ DESK = Names(platform()).place("desk", "development")
 
 
 @pytest.fixture(scope="module")
-def samples():
+def samples(tmp_path_factory):
     """Every template, with its optional parts in and out."""
     bare = platform(
         {"on_alarm": "notify", "repository_id": None, "endpoints": {}, "existing_oidc_providers": AUDIT}
     )
-    return [
+    stacks = [
         *(stack for stack in every_stack() if stack.account != PRODUCTION and "other" not in stack.name),
         *(
             stack
@@ -43,6 +46,7 @@ def samples():
         agent_stacks(platform(stage="eval"), enrolment(), None)[0],
         agent_stacks(platform(), enrolment(), manifest(rollout="retired"))[2],
     ]
+    return [stack.write(tmp_path_factory.mktemp("stack")) for stack in stacks]
 
 
 def cloud_of(**fields):
@@ -67,14 +71,13 @@ def refusal(*arguments, make=agent_stacks):
 
 
 def test_cfn_lint_is_clean(samples):
-    assert [
-        f"{stack}: {match}" for stack in samples for match in lint(stack.body, regions=[stack.region])
-    ] == []
+    command = [Path(sys.executable).with_name("cfn-lint"), "--regions", REGION, "--", *samples]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr
 
 
 def test_the_stacks_pass_the_baselines_at_production(samples, tmp_path):
-    files = [stack.write(tmp_path / str(number)) for number, stack in enumerate(samples)]
-    assert keel("baseline", *files, "--tier", "production", "--json", cwd=tmp_path).findings == []
+    assert keel("baseline", *samples, "--tier", "production", "--json", cwd=tmp_path).ok().findings == []
 
 
 def test_everything_fits_what_aws_takes():
@@ -188,14 +191,6 @@ def test_only_the_endpoints_names_resolve():
     )
 
 
-def test_no_payload_is_delivered_to_a_log():
-    deliveries = cloud_of(**REACH).of_kind("AWS::Logs::Delivery")
-    assert deliveries
-    assert not [
-        field for each in deliveries for field in each.properties["RecordFields"] if "payload" in field
-    ]
-
-
 def test_stage_eval_pays_for_no_network():
     names = [stack.name for stack in stacks_for(platform(stage="eval"), enrolment(), manifest())]
     assert names == [
@@ -206,6 +201,11 @@ def test_stage_eval_pays_for_no_network():
         "keel-evidence-desk",
         "keel-eval-desk",
     ]
+
+
+def test_a_rendered_account_id_keeps_its_leading_zero(tmp_path):
+    stack = platform_stacks(platform({"audit_account": "012345678901"}))[1]
+    assert "aws:SourceAccount: '012345678901'" in stack.write(tmp_path).read_text()
 
 
 def test_a_value_is_never_read_as_a_template():
@@ -239,6 +239,7 @@ def test_no_role_is_made_for_a_repository_known_only_by_name():
     [
         ({"audit_account": DEVELOPMENT}, "could change the evidence"),
         ({"operators": []}, "Nobody could stop"),
+        ({"endpoints": {f"service-{number}": {} for number in range(60)}}, "CloudFormation takes"),
         ({"region": "eu-west-1"}, "which zones"),
         ({"region": "us-west-2"}, "No approved model"),
     ],

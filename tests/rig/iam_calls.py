@@ -152,6 +152,7 @@ _SERVICES = {
     "logs": _logs,
     "s3": _s3,
     "secretsmanager": _secret,
+    "sns": lambda call, _account: [(f"sns:{call.operation}", call.params["TopicArn"], {})],
     "sts": _sts,
 }
 

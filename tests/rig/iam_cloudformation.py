@@ -21,7 +21,8 @@ class CloudFormation:
         self.refusals, self.failures = {}, {}
         # The rig's wire format does not cover EC2, so its replies are written out here.
         self.ec2 = {
-            "DescribePrefixLists": "<prefixListSet><item><prefixListId>pl-01</prefixListId></item></prefixListSet>",
+            "DescribePrefixLists": "<prefixListSet><item><prefixListId>pl-01</prefixListId></item>"
+            "</prefixListSet>",
             "DescribeInternetGateways": "<internetGatewaySet/>",
             "DescribeRouteTables": "<routeTableSet/>",
         }

@@ -66,8 +66,9 @@ class _Applied:
     def evidence(self) -> Iterator[Finding]:
         s3, bucket = self.session.client("s3"), self.names.evidence_bucket
         resources = self.stack.template["Resources"]
-        lock = _or_nothing(s3.get_object_lock_configuration, Bucket=bucket).get("ObjectLockConfiguration")
-        if lock != resources["Evidence"]["Properties"]["ObjectLockConfiguration"]:
+        lock = _or_nothing(s3.get_object_lock_configuration, Bucket=bucket).get("ObjectLockConfiguration", {})
+        term = lock.get("Rule", {}).get("DefaultRetention", {})
+        if (term.get("Mode"), term.get("Days")) != ("COMPLIANCE", self.names.aws.retention_days):
             yield SETUP_MISSING.finding(f"The lock on {bucket} is not the template's.", _BY_HAND)
         policy = json.loads(_or_nothing(s3.get_bucket_policy, Bucket=bucket).get("Policy", "{}"))
         if _comparable(policy) != _comparable(resources["EvidencePolicy"]["Properties"]["PolicyDocument"]):

@@ -120,7 +120,7 @@ class _Organisation:
                 enrolled.default_branch,
             ):
                 yield SETUP_MISSING.finding(
-                    f"{enrolled.repository} has the id {found['id']}, and the branch {found['default_branch']}.",
+                    f"{enrolled.repository} has the id {found['id']}, on {found['default_branch']}.",
                     "If that is the agent's repository, set repository_id and default_branch to these.",
                     path=f"fleet/{enrolled.name}.yaml",
                 )

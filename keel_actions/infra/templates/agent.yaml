@@ -131,6 +131,7 @@ Resources:
       ResourceArn: {Fn::Sub: "${<part>.AgentRuntimeArn}/runtime-endpoint/DEFAULT"}
       Policy: {Fn::Sub: <default_refusal>}
 
+  # The runtime's output. Not APPLICATION_LOGS, which would keep each question before it is masked.
   <part>Logs:
     Each: runtimes
     When: in_service
@@ -140,25 +141,6 @@ Resources:
     Properties:
       LogGroupName: {Fn::Sub: "/aws/bedrock-agentcore/runtimes/${<part>.AgentRuntimeId}-live"}
       RetentionInDays: 365
-
-  <part>Calls:
-    Each: runtimes
-    When: in_service
-    Type: AWS::Logs::DeliverySource
-    Properties:
-      Name: keel-<kind>-<stem>
-      LogType: APPLICATION_LOGS
-      ResourceArn: {Fn::GetAtt: [<part>, AgentRuntimeArn]}
-
-  <part>CallsDelivery:
-    Each: runtimes
-    When: in_service
-    Type: AWS::Logs::Delivery
-    Properties:
-      DeliverySourceName: {Ref: <part>Calls}
-      DeliveryDestinationArn: {Fn::ImportValue: keel-calls}
-      # Not the payloads: a question arrives unmasked, and an executor's call holds credentials.
-      RecordFields: [resource_arn, event_timestamp, account_id, request_id, session_id, operation]
 
   DeployRole:
     Type: AWS::IAM::Role

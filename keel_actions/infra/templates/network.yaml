@@ -22,7 +22,7 @@ Resources:
     Properties:
       VpcId: {Ref: Vpc}
       AvailabilityZoneId: <zone>
-      CidrBlock: 10.64.<number>.0/24
+      CidrBlock: <block>
       MapPublicIpOnLaunch: false
 
   Routes:

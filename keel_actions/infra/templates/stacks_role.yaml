@@ -79,7 +79,6 @@ Resources:
                   "Null": {bedrock-agentcore:subnets: "false"}
               - Effect: Allow
                 Action:
-                  - bedrock-agentcore:AllowVendedLogDeliveryForResource
                   - bedrock-agentcore:CreateAgentRuntimeEndpoint
                   - bedrock-agentcore:CreateWorkloadIdentity
                   - bedrock-agentcore:DeleteAgentRuntime
@@ -142,24 +141,8 @@ Resources:
                   - ec2:DescribeSecurityGroups
                   - ec2:DescribeSubnets
                   - ec2:DescribeVpcs
-                  - logs:DescribeDeliveries
                   - logs:DescribeLogGroups
-                  - logs:DescribeResourcePolicies
                 Resource: "*"
               - Effect: Allow
                 Action: [logs:CreateLogGroup, logs:ListTagsForResource, logs:PutRetentionPolicy, logs:TagResource]
                 Resource: arn:aws:logs:<region>:<account>:log-group:/aws/bedrock-agentcore/runtimes/*
-              - Effect: Allow
-                Action:
-                  - logs:CreateDelivery
-                  - logs:DeleteDelivery
-                  - logs:DeleteDeliverySource
-                  - logs:GetDelivery
-                  - logs:GetDeliverySource
-                  - logs:ListTagsForResource
-                  - logs:PutDeliverySource
-                  - logs:TagResource
-                Resource:
-                  - arn:aws:logs:<region>:<account>:delivery:*
-                  - arn:aws:logs:<region>:<account>:delivery-source:keel-*
-                  - arn:aws:logs:<region>:<account>:delivery-destination:keel-calls

@@ -49,28 +49,6 @@ Resources:
             - {Field: resources.type, Equals: [AWS::DynamoDB::Table]}
             - *agents-roles
 
-  # AgentCore's own note of each call, which an agent cannot leave out.
-  CallGroup:
-    Type: AWS::Logs::LogGroup
-    DeletionPolicy: RetainExceptOnCreate
-    UpdateReplacePolicy: Retain
-    Properties: {LogGroupName: /aws/vendedlogs/keel/calls, RetentionInDays: 365}
-
-  CallGroupPolicy:
-    Type: AWS::Logs::ResourcePolicy
-    Properties:
-      PolicyName: keel-calls
-      PolicyDocument: >-
-        {"Version": "2012-10-17", "Statement": [{"Effect": "Allow",
-        "Principal": {"Service": "delivery.logs.amazonaws.com"},
-        "Action": ["logs:CreateLogStream", "logs:PutLogEvents"],
-        "Resource": "arn:aws:logs:<region>:<account>:log-group:/aws/vendedlogs/keel/calls:log-stream:*",
-        "Condition": {"StringEquals": {"aws:SourceAccount": "<account>"}}}]}
-
-  Calls:
-    Type: AWS::Logs::DeliveryDestination
-    Properties: {Name: keel-calls, DestinationResourceArn: {Fn::GetAtt: [CallGroup, Arn]}}
-
   RefusedCalls:
     Type: AWS::Logs::MetricFilter
     Properties:
@@ -196,8 +174,3 @@ Resources:
       LogGroupName: <flow_log_group>
       FilterPattern: *rejected-flow
       DestinationArn: {Fn::GetAtt: [Stopper, Arn]}
-
-Outputs:
-  Calls:
-    Value: {Fn::GetAtt: [Calls, Arn]}
-    Export: {Name: keel-calls}
