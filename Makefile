@@ -7,7 +7,8 @@ INSTALL := --quiet --require-hashes --no-deps --requirement
 # Tests of one file share their costly fixtures, so each file stays on one worker.
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
-GROUPS := build check fleet harness installer models release url
+GROUPS := $(filter-out dev checkov,$(basename $(notdir $(wildcard requirements/*.txt))))
+BENCHMARKS := $(sort $(basename $(notdir $(wildcard benchmarks/[a-z]*.py))))
 
 .PHONY: demo test lint format tools lock soak smoke bench docs
 
@@ -41,11 +42,13 @@ lock: .venv/.installer
 	$(foreach group,$(GROUPS),$(COMPILE) --group $(group) -c requirements/dev.txt --output-file requirements/$(group).txt &&) true
 	$(COMPILE) $(ARGS) requirements/checkov.in --output-file requirements/checkov.txt
 
+# `make bench BENCHMARKS=gate` runs one.
 bench: .venv/.keel tools
-	$(BIN)/python -m benchmarks $(ARGS)
+	$(foreach name,$(BENCHMARKS),$(BIN)/python -m benchmarks.$(name) &&) true
 
 docs: .venv/.keel
 	$(BIN)/python -m scripts.docs
+	$(BIN)/python -m scripts.schemas
 
 .venv/.installer: requirements/installer.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

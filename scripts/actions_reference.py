@@ -1,4 +1,4 @@
-"""Rewrites the reference at the end of docs/actions.md from the action files."""
+"""The reference at the end of docs/actions.md, made from the action files."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -33,7 +33,3 @@ def _reference() -> Iterator[str]:
 
 def page() -> str:
     return PAGE.read_text("utf-8").partition(MARKER)[0] + MARKER + "\n".join(_reference()) + "\n"
-
-
-if __name__ == "__main__":
-    PAGE.write_text(page(), "utf-8")

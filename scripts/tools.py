@@ -12,7 +12,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TOOLS = ROOT / ".tools"
-SIMULATOR = ROOT / "tests" / "rig" / "iam_simulator"
 CONDA_FORGE = {
     "act": "act=0.2.87",
     "actionlint": "actionlint=1.7.12",
@@ -50,10 +49,11 @@ def bubblewrap_from_debian() -> None:
             shutil.copy(Path(scratch, "usr/bin/bwrap"), TOOLS / "bin")
 
 
-def iam_simulator() -> None:
-    lock, installed = SIMULATOR / "package-lock.json", SIMULATOR / "node_modules" / ".package-lock.json"
-    if not installed.exists() or installed.stat().st_mtime < lock.stat().st_mtime:
-        run("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", cwd=SIMULATOR)
+def npm_packages() -> None:
+    for lock in ROOT.glob("tests/rig/*/package-lock.json"):
+        installed = lock.with_name("node_modules") / ".package-lock.json"
+        if not installed.exists() or installed.stat().st_mtime < lock.stat().st_mtime:
+            run("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", cwd=lock.parent)
 
 
 def main() -> None:
@@ -63,7 +63,7 @@ def main() -> None:
     if "bwrap" in missing() and shutil.which("apt-get"):
         bubblewrap_from_debian()
     if shutil.which("npm"):
-        iam_simulator()
+        npm_packages()
     if programs := missing():
         print(f"Not installed: {', '.join(programs)}. With micromamba or conda, `make tools` fetches them.")
 

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from keel_actions.cli.main import parser_for
+from keel_actions.cli.main import parser_for, tune_process
 from keel_actions.cli.terminal import Terminal
 from keel_actions.core.digests import digest_of
 from keel_actions.core.failures import explain
@@ -62,4 +62,5 @@ def main(action: str) -> int:
 
 
 if __name__ == "__main__":
+    tune_process()
     sys.exit(main(sys.argv[1]))

@@ -37,10 +37,12 @@ def any_verb(call: Call) -> Step:
         del command[0]
     if not command:
         raise wrong_input("command", call.input("command"), "a verb and its options, such as: audit verify")
+    if "--json" in command:
+        raise wrong_input("command", call.input("command"), "without --json, and read the `outputs` output")
     verb = command[0]
     if verb == "check":
         return Step(command, _check_group())
-    if any(word.split("=")[0] == "--url" for word in command):
+    if verb in ("eval", "golden") and any(word.split("=")[0] == "--url" for word in command):
         return Step(command, "url")
     if verb in ("ask", "demo", "deploy", "drill", "eval", "golden", "record", "ship"):
         return Step(command, model_group(call.platform), needs_box=True)

@@ -1,6 +1,7 @@
 """Plain text as Markdown that GitHub shows as that text: no markup, link, mention or emoji."""
 
 import re
+from html import escape
 from itertools import groupby
 from textwrap import dedent
 
@@ -25,6 +26,14 @@ def _line(text: str) -> str:
 def inline(text: str, limit: int = _MAX_CHARACTERS) -> str:
     """One line of Markdown, fit for a heading, a list item or a table's cell."""
     return "<br>".join(map(_line, printable(shortened(text, limit)).strip().split("\n")))
+
+
+def in_html(text: str, limit: int) -> str:
+    """One line for the inside of an HTML element, where Markdown is not read."""
+    words = printable(shortened(text, limit)).split()
+    return " ".join(
+        f"<code>{escape(word)}</code>" if _LINKED.search(word) else escape(word) for word in words
+    )
 
 
 def fenced(text: str, limit: int = _MAX_CHARACTERS) -> str:

@@ -11,7 +11,7 @@ from keel_actions.core.findings import Finding
 from keel_actions.core.report import Report
 from keel_actions.core.text import counted, inert, printable, shortened
 from keel_actions.core.tiers import Effect
-from keel_actions.github.summary import MAX_STEP_SUMMARY, render
+from keel_actions.github.summary import MAX_STEP_SUMMARY, having, render
 
 _LEVELS = {Effect.BLOCK: "error", Effect.WARN: "warning", Effect.NOTE: "notice"}
 # GitHub shows this many of each level for a step, and drops the rest.
@@ -36,7 +36,7 @@ def _annotation(level: str, finding: Finding) -> str:
 
 def annotations(report: Report) -> Iterator[str]:
     for effect, level in _LEVELS.items():
-        findings = [finding for finding in report.findings if report.effect(finding) is effect]
+        findings = having(report, effect)
         shown = findings if len(findings) <= _MAX_ANNOTATIONS else findings[: _MAX_ANNOTATIONS - 1]
         yield from (_annotation(level, finding) for finding in shown)
         if rest := len(findings) - len(shown):

@@ -8,7 +8,7 @@ from keel_actions.core.findings import Finding, Verdict
 from keel_actions.core.report import Report, Table
 from keel_actions.core.text import counted
 from keel_actions.core.tiers import Effect
-from keel_actions.github.markdown import fenced, inline, paragraphs
+from keel_actions.github.markdown import fenced, in_html, inline, paragraphs
 
 # GitHub drops a larger step summary without a word.
 MAX_STEP_SUMMARY = 1024 * 1024
@@ -50,9 +50,13 @@ def _size(text: str) -> int:
     return len(text.encode())
 
 
+def having(report: Report, effect: Effect) -> list[Finding]:
+    return [finding for finding in report.findings if report.effect(finding) is effect]
+
+
 def _what(finding: Finding) -> str:
     place = f"**{inline(finding.place, _MAX_TITLE)}**: " if finding.path and finding.path.strip() else ""
-    return f"{place}{inline(finding.message)} <sub>{inline(finding.code)}</sub>"
+    return f"{place}{inline(finding.message)} <code>{inline(finding.code)}</code>"
 
 
 def _opening(report: Report) -> Iterator[str]:
@@ -64,6 +68,8 @@ def _opening(report: Report) -> Iterator[str]:
         yield _next(blocking[0].fix)
     elif report.next_step:
         yield _next(report.next_step)
+    elif warnings := having(report, Effect.WARN):
+        yield _next(f"Nothing blocks at this tier. Read the {counted(len(warnings), 'warning')} below.")
 
 
 def _next(step: str) -> str:
@@ -73,11 +79,9 @@ def _next(step: str) -> str:
 
 
 def _heading(title: str, total: int, folded: bool) -> tuple[str, str]:
-    shown = inline(title, _MAX_TITLE)
     if folded:
-        # Markdown is read inside HTML only after a blank line.
-        return f"<details><summary>\n\n{shown} ({total})\n\n</summary>\n", "\n</details>\n"
-    return f"### {shown}\n", ""
+        return f"<details><summary>{in_html(title, _MAX_TITLE)} ({total})</summary>\n", "\n</details>\n"
+    return f"### {inline(title, _MAX_TITLE)}\n", ""
 
 
 def _row(cells: Iterable[str]) -> str:
@@ -97,15 +101,12 @@ def _findings(title: str, findings: Sequence[Finding], *, folded: bool = False) 
 
 
 def _sections(report: Report) -> Iterator[_Section]:
-    def having(effect: Effect) -> list[Finding]:
-        return [finding for finding in report.findings if report.effect(finding) is effect]
-
     yield _Section("", [fenced(report.text, 20_000)], int(bool(report.text)), "text")
     yield from (_table(table) for table in report.tables if not table.folded)
     yield _findings("Also blocking", report.blocking[1:])
-    yield _findings(f"Warnings at the {report.tier} tier", having(Effect.WARN))
+    yield _findings(f"Warnings at the {report.tier} tier", having(report, Effect.WARN))
     yield _Section("", (f"{paragraphs(note)}\n" for note in report.notes), len(report.notes), "note")
-    yield _findings(f"Noted at the {report.tier} tier", having(Effect.NOTE), folded=True)
+    yield _findings(f"Noted at the {report.tier} tier", having(report, Effect.NOTE), folded=True)
     yield from (_table(table) for table in report.tables if table.folded)
 
 

@@ -1,46 +1,23 @@
 """An action from its inputs to its outputs, in this process."""
 
-import json
-import os
-import subprocess
-from unittest import mock
-
 import pytest
 
-from keel_actions.cli.action import main
 from tests.rig.act import merge_commit
-from tests.rig.github import pull_request_payload, read_outputs
+from tests.support.repos import AgentRepo
 
 
 @pytest.fixture
-def check(tmp_path, monkeypatch):
-    """platform-check on a pull request, after actions/checkout with its defaults: one commit, no branch."""
+def check(tmp_path, run_action):
+    """platform-check after actions/checkout with its defaults: one commit, and no branch."""
 
     def check(repo):
-        workspace, commit = tmp_path / "workspace", merge_commit(repo)
-        workspace.mkdir()
-        monkeypatch.chdir(workspace)
-        for command in (["init"], ["remote", "add", "origin", repo.root.as_uri()]):
-            subprocess.run(["git", *command], check=True, capture_output=True)
-        subprocess.run(["git", "fetch", "--quiet", "--depth=1", "origin", commit], check=True)
-        (tmp_path / "event.json").write_text(json.dumps(pull_request_payload()))
-        environ = {
-            "GITHUB_ACTIONS": "true",
-            "GITHUB_EVENT_NAME": "pull_request",
-            "GITHUB_EVENT_PATH": str(tmp_path / "event.json"),
-            "GITHUB_OUTPUT": str(tmp_path / "outputs"),
-            "GITHUB_REF": "refs/pull/1/merge",
-            "GITHUB_SERVER_URL": "http://127.0.0.1:1",
-            "GITHUB_API_URL": "http://127.0.0.1:1",
-            "GITHUB_REPOSITORY": "example/rights-desk",
-            "GITHUB_SHA": commit,
-            "GITHUB_TOKEN": "made-up-token",
-            "GITHUB_WORKSPACE": str(workspace),
-        }
-        with mock.patch.dict(os.environ, environ):
-            code = main("platform-check")
-        assert "extraheader" not in (workspace / ".git" / "config").read_text()
-        return code, read_outputs(tmp_path / "outputs")
+        clone, commit = AgentRepo(tmp_path / "workspace", repo.keys), merge_commit(repo)
+        repo.git("init", str(clone.root))
+        clone.git("remote", "add", "origin", repo.root.as_uri())
+        clone.git("fetch", "--depth=1", "origin", commit)
+        outcome = run_action("platform-check", clone.root, commit)
+        assert "extraheader" not in clone.read(".git/config")
+        return outcome
 
     return check
 

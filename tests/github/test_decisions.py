@@ -196,7 +196,7 @@ def test_any_verb_installs_its_own_group(decide, command, group):
     ("action", "inputs"),
     [
         *(("platform-check", {"shards": shards}) for shards in ("0", "9", "1.5", "many")),
-        *(("keel", {"command": command}) for command in ("", "keel", "check 'open")),
+        *(("keel", {"command": command}) for command in ("", "keel", "check 'open", "check --json")),
         ("build-sign", {"step": "both"}),
         ("build-sign", {"step": "sign"}),
     ],

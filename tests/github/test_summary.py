@@ -85,6 +85,7 @@ def test_it_opens_with_the_verdict_and_one_thing_to_do():
 
 def test_the_next_step_shows_only_when_nothing_blocks():
     assert "**Next:** Merge" in render(Report("check", next_step="Merge"))
+    assert "Read the 1 warning" in render(Report("check", [HIGH.finding("a", "b")], Tier.DEVELOPMENT))
     blocked = render(Report("check", [UNKNOWN.finding("No answer", "Retry")], next_step="Merge"))
     assert "UNMEASURED" in blocked.splitlines()[0]
     assert "Merge" not in blocked
@@ -105,6 +106,6 @@ def test_a_long_report_fits_and_says_what_was_left_out(limit):
     summary = render(report, limit)
     assert limit / 3 < len(summary.encode()) <= limit
     assert f"{3000 - summary.count('| row |')} rows" in summary
-    assert f"{2000 - summary.count('<sub>fault')} findings" in summary
+    assert f"{2000 - summary.count('<code>fault')} findings" in summary
     assert "the last note" in summary
     assert "| kept |" in summary

@@ -1,6 +1,7 @@
 """The template's own caller, agent.yml and the actions, run by act. One file, so that installs are shared."""
 
 import json
+import shutil
 from contextlib import closing
 
 import pytest
@@ -63,7 +64,7 @@ def test_an_unruled_pull_request_is_red_and_still_measured(act, change):
     assert run.code != 0
     assert run.jobs == {"platform-check": "failure", "eval-gate": "success"}, run.log
     summary = run.summaries["platform-check"]
-    assert "RED" in summary.splitlines()[0]
+    assert " RED:" in summary.splitlines()[0]
     assert all(word in summary for word in ("prompt.txt", "engineering", "keel rule -m"))
     assert "::error " in run.log
 
@@ -76,10 +77,10 @@ def test_a_pull_request_that_breaks_a_golden_is_red_with_expected_and_got(act, c
 
     assert run.jobs == {"platform-check": "success", "eval-gate": "failure"}, run.log
     unfolded = run.summaries["eval-gate"].partition("<details>")[0].lower()
-    assert all(word in unfolded for word in ("red", "g-002", "expected", "got", "false", "true"))
+    assert all(word in unfolded for word in (" red:", "g-002", "expected", "got", "false", "true"))
 
 
-def test_shards_are_merged_into_one_verdict(act, change):
+def test_shards_are_merged_into_one_verdict(act, change, run_action, tmp_path):
     change.append(CALLER, "    with:\n      shards: 2\n")
     break_a_golden(change)
     change.commit()
@@ -88,8 +89,19 @@ def test_shards_are_merged_into_one_verdict(act, change):
 
     assert sorted([run.jobs["ask-1"], run.jobs["ask-2"]]) == ["failure", "success"], run.log
     assert run.jobs["eval-gate"] == "failure"
-    assert "RED" in run.summaries["eval-gate"].splitlines()[0]
-    assert "g-002" in run.summaries["eval-gate"]
+    assert "goldens passed" in run.summaries["eval-gate"]
+
+    # GitHub combines the outputs of a matrix's legs, and act keeps one leg's. So the merge is run again here.
+    digests = {f"shard-{n}": run.outputs[f"ask-{n}"]["shard-digest"] for n in (1, 2)}
+    needs = {
+        "platform-check": {"result": "failure", "outputs": run.outputs["platform-check"]},
+        "ask": {"result": "failure", "outputs": digests},
+    }
+    for file in run.artifacts.glob("keel-shard-*/*"):
+        shutil.copy(file, tmp_path)
+    head = change.git("rev-parse", "refs/pull/1/merge")
+    code, outputs = run_action("eval-gate", change.root, head, needs=json.dumps(needs), shard_folder=tmp_path)
+    assert (code, outputs["passed"], outputs["failed"], outputs["unmeasured"]) == (1, "13", "1", "0")
 
 
 ALONE = """

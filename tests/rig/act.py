@@ -10,6 +10,7 @@ act does not enforce `permissions`, so tests/github/test_workflow_files.py reads
 
 import json
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -41,12 +42,16 @@ _OFFLINE = (
 def wheels(groups=("release", "harness")):
     """A folder with each wheel of these groups, downloaded once for a lock."""
     locks = [ROOT / "requirements" / f"{group}.txt" for group in groups]
+    # A bundle takes nothing newer than glibc 2.28, and pip would pick the newest that this machine runs.
+    tags = [f"--platform=manylinux_2_{minor}_{platform.machine()}" for minor in range(28, 16, -1)]
+    tags = [*tags, f"--platform=manylinux2014_{platform.machine()}"] if sys.platform == "linux" else []
+    options = [*tags, *(f"--requirement={lock}" for lock in locks)]
 
     def download(folder):
         command = [base_python(), "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary", ":all:"]
-        subprocess.run([*command, "--dest", folder, *(f"--requirement={lock}" for lock in locks)], check=True)
+        subprocess.run([*command, *options, "--dest", folder], check=True)
 
-    key = digest_of(b"".join([sys.version.encode(), *(lock.read_bytes() for lock in locks)]))
+    key = digest_of(b"".join([f"{sys.version}{tags}".encode(), *(lock.read_bytes() for lock in locks)]))
     return cached_folder("test-wheels", key, download)
 
 
@@ -77,13 +82,16 @@ class Run:
     """`jobs` has each job that ran. A matrix job has one entry a leg, named as act names it."""
 
     code: int
+    artifacts: Path
     log: str = ""
     jobs: dict = field(default_factory=dict)
     summaries: dict = field(default_factory=dict)
+    # By job: what its steps set.
+    outputs: dict = field(default_factory=dict)
 
     @classmethod
-    def of(cls, done):
-        run = cls(done.returncode)
+    def of(cls, done, artifacts):
+        run = cls(done.returncode, artifacts)
         for line in done.stdout.splitlines():
             entry = json.loads(line) if line.startswith("{") else {"msg": line}
             job = entry.get("job", "").strip().rpartition("/")[2]
@@ -91,6 +99,8 @@ class Run:
                 run.log += f"[{job}] {entry['msg'].rstrip()}\n"
             if entry.get("jobResult") in ("success", "failure"):
                 run.jobs[job] = entry["jobResult"]
+            if entry.get("command") == "set-output":
+                run.outputs.setdefault(job, {})[entry["name"]] = entry["arg"]
             # act reports a composite action's summary twice.
             if entry.get("command") == "summary" and entry["content"] not in run.summaries.get(job, ""):
                 run.summaries[job] = run.summaries.get(job, "") + entry["content"]
@@ -127,7 +137,7 @@ class Act:
         shutil.copy(ROOT / "action.yml", self.platform)
         for workflow in (self.platform / ".github" / "workflows").iterdir():
             # act does not know `$/`.
-            text = re.sub(r"uses: \$(/\S*)", rf"uses: {PLATFORM}\1@v1", workflow.read_text())
+            text = re.sub(r"uses: \$(/\S+|(?=/))/?", rf"uses: {PLATFORM}\1@v1", workflow.read_text())
             workflow.write_text(text)
             for pinned, name in _THIRD_PARTY.findall(text):
                 if name in act_standins.INPUTS:
@@ -179,4 +189,4 @@ class Act:
             stderr=subprocess.STDOUT,
             text=True,
         )
-        return Run.of(done)
+        return Run.of(done, scratch / "artifacts")
