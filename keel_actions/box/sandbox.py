@@ -28,7 +28,7 @@ from keel_actions.core.findings import KeelError
 _WATCH_SECONDS = 0.05
 _TAIL_BYTES = 1 << 16
 _SET_UP = (
-    "Install bubblewrap 0.8 or later, and allow user namespaces. On Ubuntu 24.04: sudo apt-get install "
+    "Install bubblewrap 0.9 or later, and allow user namespaces. On Ubuntu 24.04: sudo apt-get install "
     "bubblewrap && sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0"
 )
 
