@@ -56,6 +56,7 @@ class Platform(Model):
     repository: Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+$")] = Field(
         description="This one, as ORG/NAME."
     )
+    app_id: Annotated[int, Field(gt=0)] | None = Field(None, description="The id of the fleet's GitHub App.")
     stage: Stage
     backend: Annotated[Backend, BlankIsEmpty] = Field(default_factory=Backend)
     architecture: Architecture = "aarch64"
