@@ -18,8 +18,12 @@ demo: .venv/.release
 test: .venv/.keel tools
 	$(PYTEST) $(ARGS)
 
-soak smoke: .venv/.keel tools
-	$(PYTEST) -m $@ $(ARGS)
+soak: .venv/.keel tools
+	$(PYTEST) -m soak $(ARGS)
+
+smoke: .venv/.keel
+	$(PYTHON) scripts/tools.py llama-server
+	$(PYTEST) -m smoke $(ARGS)
 
 lint: .venv/.keel tools
 	$(BIN)/ruff check .

@@ -17,14 +17,17 @@ CONDA_FORGE = {
     "actionlint": "actionlint=1.7.12",
     "bwrap": "bubblewrap",
     "cosign": "cosign=3.0",
+    "llama-server": "llama.cpp",
     "npm": "nodejs>=20",
 }
+# Large, so installed only when named on the command line.
+ON_REQUEST = {"llama-server"}
 LINUX_ONLY = {"bwrap"}
 
 
 def missing() -> list[str]:
-    wanted = [name for name in CONDA_FORGE if sys.platform == "linux" or name not in LINUX_ONLY]
-    return [name for name in wanted if not shutil.which(name)]
+    unwanted = (ON_REQUEST - set(sys.argv[1:])) | (set() if sys.platform == "linux" else LINUX_ONLY)
+    return [name for name in CONDA_FORGE if name not in unwanted and not shutil.which(name)]
 
 
 def run(*command: str | Path, cwd: str | Path | None = None) -> bool:
