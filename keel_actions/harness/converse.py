@@ -1,6 +1,7 @@
 """The shapes of Bedrock's Converse API."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,6 +12,9 @@ Json = dict[str, Any]
 
 SESSION_HEADER = "X-Keel-Session"
 INTERVENED = "guardrail_intervened"
+
+# Only what reads back as it was written, since text such as 007 or 1.10 may be an id.
+_SCALAR = re.compile(r"null|true|false|-?(0|[1-9][0-9]{0,9})(\.[0-9]{0,3}[1-9])?")
 
 
 def pinned(request: Json, manifest: Manifest) -> Json:
@@ -70,8 +74,12 @@ def text_of(response: Json) -> str:
 def value_of(tool_result: Json) -> Any:
     """What the tool returned. Most frameworks send an object as its JSON text."""
     blocks = [block for block in tool_result.get("content", []) if "json" in block or "text" in block]
-    values = [block["json"] if "json" in block else json_in(block["text"]) for block in blocks]
+    values = [block["json"] if "json" in block else _spelt(block["text"]) for block in blocks]
     return values[0] if len(values) == 1 else values
+
+
+def _spelt(text: str) -> Any:
+    return json.loads(text) if _SCALAR.fullmatch(text) else json_in(text)
 
 
 def stream_events(response: Json) -> Iterator[Json]:

@@ -3,7 +3,7 @@ from base64 import b64encode
 
 import pytest
 
-from keel_actions.harness.converse import response_of
+from keel_actions.harness.converse import response_of, value_of
 from keel_actions.harness.governor import Blocked, Governor, OverBudget
 from tests.support.harness import ACCESS_KEY, rights_desk, spec_for
 
@@ -91,3 +91,8 @@ def test_a_text_document_in_a_tool_result_is_masked(turn, carried):
 
     sent = turn.before({"messages": exchange(document(f"key\n{ACCESS_KEY}\n"))})
     assert sent["messages"] == exchange(document("key\n[masked]\n"))
+
+
+@pytest.mark.parametrize(("text", "value"), [("null", None), ("12.5", 12.5), ("1.10", "1.10"), ("[1]", [1])])
+def test_a_result_sent_as_json_text_is_traced_as_its_value(text, value):
+    assert value_of({"content": [{"text": text}]}) == value
