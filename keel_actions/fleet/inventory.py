@@ -27,6 +27,7 @@ class Enrolment(Model):
     default_branch: Branch = "main"
     environments: Annotated[tuple[Slug, ...], OneOrMany, Field(min_length=1)] = ("development",)
     security_holder: Login = Field(description="Who may fill the security seat first.")
+    retire: bool = Field(False, description="Propose its retirement to the team, in a pull request.")
 
 
 def read_enrolment(path: str, data: bytes) -> Enrolment:

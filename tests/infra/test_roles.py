@@ -229,6 +229,10 @@ EVIDENCE_AND_KEYS = {
     "deploy signs as an operator": (sign(DEPLOY, RELEASE_KEY), sign(DEPLOY, NAMES.operator_key)),
 }
 MODELS = {
+    "the fleet calls a model": (
+        replace(model(PLATFORM, guardrail=None), action="bedrock:GetFoundationModel"),
+        model(PLATFORM),
+    ),
     "an eval with no guardrail": (model(EVAL), model(EVAL, guardrail=None)),
     "a draft guardrail": (model(AGENT), model(AGENT, guardrail=f"{GUARDRAIL}:DRAFT")),
     "another guardrail": (model(EVAL), model(EVAL, guardrail=f"{GUARDRAIL}x:1")),

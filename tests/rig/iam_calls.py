@@ -110,6 +110,11 @@ def _model(call, account):
         yield action, arn, {**context, "bedrock:InferenceProfileArn": profile}
 
 
+def _catalogue(call, _account):
+    arn = f"arn:aws:bedrock:{call.region}::foundation-model/{call.params['modelIdentifier']}"
+    yield f"bedrock:{call.operation}", arn, {}
+
+
 def _iam(call, account):
     params = call.params
     context = {"iam:PolicyARN": params["PolicyArn"]} if "PolicyArn" in params else {}
@@ -141,6 +146,7 @@ def _sts(call, _account):
 
 
 _SERVICES = {
+    "bedrock": _catalogue,
     "bedrock-agentcore": _invoke,
     "bedrock-agentcore-control": _control,
     "bedrock-runtime": _model,

@@ -159,6 +159,11 @@ Resources:
                   - cloudformation:DescribeStacks
                   - cloudformation:ExecuteChangeSet
                 Resource: *agents-stacks
+              - When: hosts_agents
+                Sid: ModelsNearTheirEnd
+                Effect: Allow
+                Action: bedrock:GetFoundationModel
+                Resource: arn:aws:bedrock:*::foundation-model/*
               - Effect: Allow
                 Action: iam:PassRole
                 Resource: arn:aws:iam::<account>:role/keel-stacks
