@@ -18,6 +18,8 @@ from keel_actions.core.programs import complaint, run_program
 from keel_actions.core.text import shown
 
 _HEADER = "# `keel lock NAME` adds a package. To drop one, delete its `wanted` line and run `keel lock`."
+# The lock serves the platform's Python, and whichever one runs Keel on a laptop.
+_OLDEST_PYTHON = "3.11"
 _WANTED = re.compile(r"^# wanted: *(.+)$", re.MULTILINE)
 
 
@@ -56,7 +58,7 @@ def _pin(requirement: Requirement) -> str:
     return f"{requirement.name}=={requirement.version}{marker}"
 
 
-def resolve(wishes: Sequence[Wish], previous: str, python: str) -> list[Requirement]:
+def resolve(wishes: Sequence[Wish], previous: str) -> list[Requirement]:
     """Wheels only, and away from the team's files: none of their code or installer settings is used."""
     from uv import find_uv_bin
 
@@ -71,14 +73,14 @@ def resolve(wishes: Sequence[Wish], previous: str, python: str) -> list[Requirem
     }
     command = [find_uv_bin(), "pip", "compile", "wanted.in", "-c", "harness.txt", "-o", "locked.txt"]
     command += ["--quiet", "--no-config", "--no-header", "--no-annotate", "--generate-hashes", "--universal"]
-    command += ["--only-binary", ":all:", "--python", sys.executable, "--python-version", python]
+    command += ["--only-binary", ":all:", "--python", sys.executable, "--python-version", _OLDEST_PYTHON]
     with tempfile.TemporaryDirectory(prefix="keel-") as scratch:
         for name, lines in files.items():
             Path(scratch, name).write_text("\n".join(lines), encoding="utf-8")
         done = run_program(command, cwd=Path(scratch), check=False)
         if done.returncode:
             raise PACKAGES_UNAVAILABLE.error(
-                f"The packages could not be resolved for Python {python}: {complaint(done)}",
+                f"The packages could not be resolved: {complaint(done)}",
                 "Each needs a wheel, at a version that goes with the harness's own pins."
                 " To use a mirror of the package index, set UV_DEFAULT_INDEX.",
             )

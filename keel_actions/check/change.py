@@ -23,7 +23,7 @@ Vouch = Callable[[Snapshot], Iterable[Finding]]
 
 
 def is_unseated(tree: Tree) -> bool:
-    return Snapshot(AgentFiles(tree)).roster.is_empty
+    return not any(Snapshot(AgentFiles(tree)).manifest.seats.values())
 
 
 def doubts(judgement: Judgement, vouch: Vouch | None) -> list[Finding]:

@@ -41,6 +41,8 @@ def _notes(judgements: Sequence[Judgement]) -> Iterator[str]:
     last = judgements[-1]
     if last.ledger.stale and last.is_ruled:
         yield f"No longer in force, and not needed: {listed(ruling.path for ruling, _ in last.ledger.stale)}."
+    if last.awaited and (stewards := sorted({key.login for key in last.tally.roster.stewards})):
+        yield f"If a key is lost, a steward can stand in for a seat on this change: {listed(stewards, 'or')}."
     roster = last.change.after.roster
     people = {roster.person(login) for seat in Seat for login in roster.of(seat)}
     if last.needs_two_people and len(people) == 1:

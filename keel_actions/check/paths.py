@@ -6,8 +6,10 @@ from unicodedata import normalize
 from keel_actions.agent.files import MANIFEST
 from keel_actions.check.codes import PATH_REFUSED
 from keel_actions.core.findings import Finding
+from keel_actions.core.parsing import too_large
 from keel_actions.core.text import printable
 from keel_actions.core.tree import SUBMODULE, SYMLINK, Tree
+from keel_actions.seats.blobs import MAX_FILE_BYTES
 from keel_actions.seats.owners import FILES, FOLDERS, RULINGS
 
 _KINDS = {SYMLINK: "a symlink", SUBMODULE: "a submodule"}
@@ -26,6 +28,8 @@ def path_findings(tree: Tree) -> Iterator[Finding]:
         if entry.mode in _KINDS:
             message = f"This is {_KINDS[entry.mode]}, so a ruling on it would not cover what it points to."
             yield _refusal(path, message, "Commit the files themselves.")
+        if entry.size > MAX_FILE_BYTES:
+            yield from too_large(printable(path), entry.size, MAX_FILE_BYTES).findings
         while (path := path.rpartition("/")[0]) and path not in names:
             names[path] = None
     spellings: dict[str, str] = {}

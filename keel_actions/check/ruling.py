@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from keel_actions.check.contents import files_of
+from keel_actions.check.paths import path_findings
 from keel_actions.check.sides import Sides, last_ruled
 from keel_actions.core.files import replace_file
 from keel_actions.core.findings import KeelError
@@ -80,8 +81,9 @@ def plan(
     today: date,
 ) -> Plan:
     judgement = _judged(sides.base, sides.head, platform)
-    if judgement.obstacles:
-        raise KeelError(*judgement.obstacles)
+    odd_paths = [each for each in path_findings(sides.head) if each.path in judgement.change.touched]
+    if obstacles := [*judgement.obstacles, *odd_paths]:
+        raise KeelError(*obstacles)
     held = held_by(judgement, key.fingerprint, seats)
     lacking = [seat for seat in seats if seat not in held]
     if lacking or (not held and not judgement.ledger.lost):

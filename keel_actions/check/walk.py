@@ -117,6 +117,7 @@ def walk(
     ruled = dict(origin.entries) if start else {}
     current = dict(ruled)
     pending: dict[str, Entry | None] = {}
+    pending_rulings: set[str] = set()
     signers = _KnownSigners()
     for commit, edit in zip(commits, _edits(repository, commits, start), strict=True):
         _apply(current, edit)
@@ -124,9 +125,12 @@ def walk(
             pending[path] = entry
             if ruled.get(path) == entry:
                 del pending[path]
+        pending_rulings = {
+            path for path in (*pending_rulings, *filter(is_ruling_path, edit)) if path in pending
+        }
         result.unruled.append(commit)
         # With no ruling added, only a manifest's layout can have changed and still be ruled.
-        if not (pending.keys() <= {*MANIFEST} or any(map(is_ruling_path, pending))):
+        if not (pending_rulings or pending.keys() <= {*MANIFEST}):
             continue
         base = Tree(ruled, origin.fetch) if result.anchor else NOTHING
         change = Change(base, Tree(current, origin.fetch), paths=sorted(pending))

@@ -5,14 +5,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from keel_actions.core.parsing import MAX_BYTES
 from keel_actions.core.tree import Tree
 
+# GitHub's own limit.
+MAX_FILE_BYTES = 100 << 20
 _BATCH_BYTES = 64 << 20
 
 
 def batches(tree: Tree, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-    """Every path's content, with only so much of it in memory at once."""
+    """The contents, with only so much in memory at once. A file past the limit is left out."""
     batch: list[str] = []
     size = 0
     for path in paths:
+        if tree.entries[path].size > MAX_FILE_BYTES:
+            continue
         batch.append(path)
         size += tree.entries[path].size
         if size > _BATCH_BYTES:

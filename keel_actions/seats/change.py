@@ -101,7 +101,7 @@ class Change:
         return {Item(path): Digests(before.get(path), after.get(path)) for path in paths}
 
     def _digests(self, tree: Tree, paths: Sequence[str]) -> dict[str, str]:
-        # A submodule has no content here, and keeps the id of its commit.
+        # A submodule, or a file past the limit, keeps git's id. The check refuses both.
         digests = {path: tree.entries[path].oid for path in paths if path in tree.entries}
         for path, data in batches(tree, [*digests]):
             digests[path] = digest_of(data)

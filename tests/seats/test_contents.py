@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from keel_actions.check import citations
+from keel_actions.check import citations, paths
 from keel_actions.core.tree import tree_of
 from tests.support.team import GONE, MANIFEST, NEW_GOLDEN, READ_TOOL, RULES, SCHEMA, TRAP, Team, found
 
@@ -140,6 +140,13 @@ def test_symlinks_submodules_and_doubtful_names_are_refused(team):
         "\u00e9.txt",
         "\\udcff.txt",
     }
+
+
+def test_nobody_signs_for_a_symlink_or_a_file_past_the_limit(team, monkeypatch):
+    monkeypatch.setattr(paths, "MAX_FILE_BYTES", 100_000)
+    (team.root / "link.txt").symlink_to("prompt.txt")
+    team.write("model.bin", "x" * 100_001)
+    assert team.rule("eli", "--json").codes == {"path-refused", "file-limit"}
 
 
 def test_files_as_people_save_them_mean_the_same(team):

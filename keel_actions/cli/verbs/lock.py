@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from keel_actions.agent.requirements import REQUIREMENTS
 from keel_actions.bundle.lock import resolve, wishes_in, written
-from keel_actions.cli.options import Workspace, add_platform
+from keel_actions.cli.options import Workspace
 from keel_actions.cli.terminal import Terminal
 from keel_actions.core.files import replace_file
 from keel_actions.core.parsing import decoded
@@ -15,15 +15,13 @@ from keel_actions.core.text import counted
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("packages", nargs="*", metavar="PACKAGE", help="one to add, such as 'tabulate>=0.9'")
     parser.add_argument("--upgrade", action="store_true", help="move to the newest versions that are allowed")
-    add_platform(parser)
 
 
 def run(args: Namespace, terminal: Terminal) -> Report:
-    workspace = Workspace(args)
-    file = workspace.repository.root / REQUIREMENTS
+    file = Workspace(args).repository.root / REQUIREMENTS
     previous = decoded(REQUIREMENTS, file.read_bytes()) if file.exists() else ""
     wishes = wishes_in(previous, args.packages)
-    locked = resolve(wishes, "" if args.upgrade else previous, workspace.platform.python)
+    locked = resolve(wishes, "" if args.upgrade else previous)
     if wishes or "--hash" in previous:
         replace_file(file, written(previous, wishes, locked).encode())
     return Report(
