@@ -17,6 +17,7 @@ from keel_actions import __version__
 from keel_actions.agent.channel import RunningAgent, Setting, TransientError
 from keel_actions.agent.reply import Reply
 from keel_actions.core.codes import USAGE
+from keel_actions.core.findings import KeelError
 from keel_actions.evals.ask import UnreadableReplyError
 from keel_actions.evals.codes import UNREACHABLE
 from keel_actions.evals.endpoint import Endpoint
@@ -54,6 +55,13 @@ def _root_cause(error: RequestError) -> str:
     return causes[-1]["message"] if causes else type(error).__name__
 
 
+def _unreachable(address: str, cause: str) -> KeelError:
+    fix = "Start the agent and wait until it listens, or correct --url."
+    if "certificate" in cause:
+        fix = "Mend the certificate, or name the authority that issued it in SSL_CERT_FILE."
+    return UNREACHABLE.error(f"Cannot connect to {address}: {cause}.", fix)
+
+
 class UrlChannel:
     def __init__(self, client: Client, endpoint: Endpoint, timeout: float) -> None:
         self.client, self.endpoint, self.timeout = client, endpoint, timeout
@@ -68,10 +76,7 @@ class UrlChannel:
             raise USAGE.error("--url is not an address that can be asked.", "Check its spelling.") from None
         except RequestError as error:
             if isinstance(error, ConnectError | ConnectTimeoutError) and not self.reached:
-                raise UNREACHABLE.error(
-                    f"Nothing answers at {self.endpoint.address}: {_root_cause(error)}.",
-                    "Start the agent and wait until it listens, or correct --url.",
-                ) from None
+                raise _unreachable(self.endpoint.address, _root_cause(error)) from None
             raise TransientError(_root_cause(error)) from None
         except TimeoutError:
             raise TransientError(f"no reply within {self.timeout:g} s (--timeout)") from None

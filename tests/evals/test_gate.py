@@ -223,3 +223,8 @@ def test_accents_match_however_composed_and_an_unseen_difference_is_spelt_out():
     assert not codes(run(subject, FakeAgent(default={"answer": {"city": "Malm\u00f6 C"}})))
     evaluated = run(subject, FakeAgent(default={"answer": {"city": "Malm\u00f6\u00a0C"}}))
     assert table(evaluated, "Regressed").rows[0][-1] == r'"Malm\xf6\xa0C"'
+
+
+@pytest.mark.parametrize(("misses", "expected"), [(50, set()), (61, {"suite-drop"})])
+def test_a_large_suite_blocks_only_on_a_rise_of_four_points(misses, expected):
+    assert codes(run(suite(1000), FakeAgent({f"g{n}": [WRONG, RIGHT] for n in range(misses)}))) == expected

@@ -118,7 +118,7 @@ def test_of_two_runs_that_race_the_lucky_one_sees_the_other(records):
     ids=["errors", "all-wrong", "one-tool-down", "cut-short", "brief"],
 )
 def test_one_healthy_run_clears_an_outage(records, outage):
-    for _ in range(2):
+    for _ in range(3):
         assert run(suite(40), outage(), records=records).result.verdict is not Verdict.GREEN
     assert not codes(run(suite(40), FakeAgent(), records=records))
 
