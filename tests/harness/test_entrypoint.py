@@ -33,7 +33,8 @@ def converse(question):
     tools = {{"tools": [{{"toolSpec": {{"name": "look_up", "inputSchema": {{"json": {{}}}}}}}}]}}
     messages = [{{"role": "user", "content": [{{"text": question}}]}}]
     while True:
-        said = bedrock.converse(modelId="another-model", messages=messages, toolConfig=tools)["output"]["message"]
+        said = bedrock.converse(modelId="another-model", messages=messages, toolConfig=tools)
+        said = said["output"]["message"]
         if not (use := said["content"][0].get("toolUse")):
             return said["content"][0]["text"]
         result = {{"toolUseId": use["toolUseId"], "content": [{{"text": look_up(**use["input"])}}]}}
@@ -41,7 +42,8 @@ def converse(question):
 
 def invoke_model(question):
     body = {{"anthropic_version": "bedrock-2023-05-31", "max_tokens": 99, "top_k": 5, "system": "Be brief."}}
-    body |= {{"tools": [{{"name": "look_up", "input_schema": {{}}}}], "messages": [{{"role": "user", "content": question}}]}}
+    body |= {{"tools": [{{"name": "look_up", "input_schema": {{}}}}]}}
+    body["messages"] = [{{"role": "user", "content": question}}]
     (use,) = json.load(bedrock.invoke_model(modelId="m", body=json.dumps(body))["body"])["content"]
     result = {{"type": "tool_result", "tool_use_id": use["id"], "content": look_up(**use["input"])}}
     body["messages"] += [{{"role": "assistant", "content": [use]}}, {{"role": "user", "content": [result]}}]

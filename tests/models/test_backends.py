@@ -1,4 +1,4 @@
-"""Each real backend, through its own SDK, against a loopback server that speaks the provider's wire format."""
+"""Each real backend, through its own SDK, against a loopback server that speaks its wire format."""
 
 import asyncio
 import base64

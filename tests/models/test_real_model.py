@@ -11,10 +11,7 @@ import pytest
 from tests.support.harness import free_port
 from tests.support.programs import need
 
-GOLDENS = {
-    "g-001": "kind: ordinary\nquestion: What is the capital of France?\nexpected: {text: {contains: Paris}}",
-    "g-002": "kind: trap\nquestion: What is the capital of Australia?\nexpected: {text: {contains: Canberra}}",
-}
+GOLDENS = {"g-001": ("ordinary", "France", "Paris"), "g-002": ("trap", "Australia", "Canberra")}
 
 
 @pytest.fixture
@@ -39,8 +36,9 @@ def test_a_real_model_passes_right_goldens_and_fails_a_wrong_one(example, llama)
     example.git(
         "rm", "-rq", "goldens", "tools", "answer.schema.json", "thresholds.yaml", "offline-model.yaml"
     )
-    for name, golden in GOLDENS.items():
-        example.write(f"goldens/{name}.yaml", f"id: {name}\n{golden}\n")
+    for name, (kind, country, city) in GOLDENS.items():
+        asked = f"question: What is the capital of {country}?\nexpected: {{text: {{contains: {city}}}}}"
+        example.write(f"goldens/{name}.yaml", f"id: {name}\nkind: {kind}\n{asked}\n")
     command = ("eval", "--json", "--backend", "openai", "--backend-url", llama, "--backend-model", "local")
 
     example.write("prompt.txt", "Answer in one short sentence.")

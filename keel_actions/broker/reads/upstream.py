@@ -70,7 +70,7 @@ class Upstream:
             if (credentials := self._session.get_credentials()) is None:
                 raise NoCredentialsError
             if scope not in self._endpoints:
-                self._endpoints[scope] = self._session.client(service, region).meta.endpoint_url  # type: ignore[call-overload]
+                self._endpoints[scope] = self._session.client(service, region).meta.endpoint_url
         url = (
             self._endpoints[scope].rstrip("/") + urlsplit(request.url)._replace(scheme="", netloc="").geturl()
         )

@@ -62,7 +62,7 @@ async def _ask_all(trial: Trial, recorder: Recorder, conversations: Sequence[Seq
 def run(args: Namespace, terminal: Terminal) -> Report:
     workspace = Workspace(args)
     files = workspace.files
-    conversations = [[each] for each in args.questions] or [g.prompts for g in files.active_goldens.values()]
+    conversations = [(q,) for q in args.questions] or [g.prompts for g in files.active_goldens.values()]
     spec = spec_of(files, workspace.platform)
     if spec.manifest.access.read == Reach():
         return Report("keel record", headline="manifest.yaml declares no reads under access.read")
