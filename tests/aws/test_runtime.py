@@ -10,6 +10,7 @@ from botocore.config import Config
 from botocore.exceptions import ClientError
 
 from keel_actions.agent.channel import TransientError
+from keel_actions.agent.manifest import Rollout
 from keel_actions.bundle.archive import Bundle
 from keel_actions.targets.aws import runtime as runtime_module
 from keel_actions.targets.aws import waiting
@@ -51,7 +52,7 @@ def test_an_upload_moves_default_at_once_and_live_only_when_told(rig, runtime):
 
 def test_every_update_has_the_stacks_whole_configuration_and_a_pinned_zip(rig, runtime):
     stored = rig.runtime(AGENT).versions["1"].configuration
-    network = json.loads(json.dumps(stored["networkConfiguration"]))
+    network = stored["networkConfiguration"]
     stored["networkConfiguration"] = {"networkMode": "PUBLIC"}
     runtime.upload(tiny_bundle(), None, {})
     (update,) = calls_of(rig, "UpdateAgentRuntime")
@@ -155,6 +156,10 @@ def test_remove_takes_the_endpoints_first_and_may_be_repeated(rig, runtime):
     runtime.remove()
     assert (rig.runtime(AGENT), runtime.resolve("live")) == (None, None)
     assert refusal(runtime.upload, tiny_bundle(), None, {}).code == "not-enrolled"
+    rig.enrol(MANIFEST.model_copy(update={"rollout": Rollout.RETIRED}))
+    assert workflow(rig).runtime(AGENT, "development").remove() is None
+    rig.enrol(MANIFEST)
+    assert workflow(rig).runtime(AGENT, "development").upload(tiny_bundle(), None, {}).version == "2"
 
 
 def test_a_session_that_kept_its_old_code_gives_no_answer(rig, runtime):

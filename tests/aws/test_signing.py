@@ -106,6 +106,13 @@ def test_a_pull_request_signs_trials_only_whatever_it_claims(rig, visibility):
     assert refusal(verifier.verify_trial, signed_by(release).signature).code == "signature-invalid"
 
 
+def test_records_outlast_a_renamed_default_branch(rig):
+    signed = signed_by(workflow(rig))
+    rig.enrol(MANIFEST, branch="trunk")
+    assert workflow(rig).verifier.verify_record(signed.signature)
+    assert "signer's ref" in refusal(verify, rig, signed).message
+
+
 def test_an_operator_signs_records_and_never_a_build(rig):
     signed = signed_by(operator(rig), origin=workflow(rig).origin)
     assert workflow(rig).verifier.verify_record(signed.signature)

@@ -6,12 +6,13 @@ import shutil
 import signal
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from keel_actions.core.files import PACKAGE, shipped
 from keel_actions.core.findings import KeelError
 from keel_actions.git.repository import Repository
+from tests.rig.first_change import vouched_for
 from tests.rig.rig import Rig
 
 GUIDE = """The stand-ins are at {url}, and the agent is enrolled. In {agent}:
@@ -44,10 +45,11 @@ def main():
     parser.add_argument("--private", action="store_true", help="sign with KMS, as a private repository does")
     args = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with tempfile.TemporaryDirectory(prefix="keel-rig-") as folder, Rig(folder) as rig:
+    with tempfile.TemporaryDirectory(prefix="keel-rig-") as folder, Rig(folder) as rig, ExitStack() as stack:
         try:
             repository = Repository.holding(args.agent.resolve())
             rig.enrol(repository.root)
+            github = stack.enter_context(vouched_for(rig, repository.root))
         except (KeelError, OSError) as error:
             parser.error(str(error))
         _install(rig)
@@ -59,7 +61,7 @@ def main():
                 claims["sha"] = repository.tree("HEAD").commit
 
         rig.before.append(follow_head)
-        _write_command(rig.folder / "workflow", job)
+        _write_command(rig.folder / "workflow", {**job, **github})
         _write_command(rig.folder / "operator", rig.person())
         print(GUIDE.format(url=rig.url, agent=repository.root, folder=folder), flush=True)
         with suppress(KeyboardInterrupt):

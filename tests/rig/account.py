@@ -1,26 +1,16 @@
 """What the platform's stacks would make, and the little of CloudFormation and IAM that a release calls."""
 
-import io
 import json
-import zipfile
 from datetime import UTC, datetime
+from functools import partial
 
-from keel_actions.bundle.archive import add_file
-from keel_actions.targets.aws.names import (
-    PLACEHOLDER_KEY,
-    REGISTRY_TABLE,
-    artifact_bucket,
-    operator_role,
-    reach_digest,
-)
+from keel_actions.core.seat import Seat
+from keel_actions.fleet.inventory import Enrolment
+from keel_actions.infra.agent_stacks import agent_stacks
+from keel_actions.infra.apply import placeholder_zip
+from keel_actions.infra.platform_stacks import platform_stacks
+from tests.rig.iam_stacks import Cloud
 from tests.rig.wire import AwsError
-
-
-def _placeholder():
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as archive:
-        add_file(archive, "keel_main.py", b"raise SystemExit('Nothing has been released yet.')")
-    return data.getvalue()
 
 
 class Stacks(dict):
@@ -83,85 +73,76 @@ class RolePolicies(dict):
                 raise AwsError("AccessDeniedException", "An explicit deny in an identity-based policy.", 403)
 
 
+def _as_parameters(properties):
+    """CloudFormation's properties for a runtime are the API's parameters, capitalised."""
+    if not isinstance(properties, dict):
+        return properties
+    return {name[0].lower() + name[1:]: _as_parameters(value) for name, value in properties.items()}
+
+
 class Accounts:
+    """Applies Keel's real templates, and makes those of their resources that a release touches."""
+
     def __init__(self, rig):
-        self._rig, self._names = rig, rig.names
-        self._aliases = set()
-        audit = self._names.aws.audit_account
-        self._bucket(self._names.evidence_bucket, audit, ObjectLockEnabledForBucket=True)
-        rig.client("s3", audit).put_object_lock_configuration(
-            Bucket=self._names.evidence_bucket,
-            ObjectLockConfiguration={
-                "ObjectLockEnabled": "Enabled",
-                "Rule": {"DefaultRetention": {"Mode": "COMPLIANCE", "Days": self._names.aws.retention_days}},
-            },
-        )
-        for account in self._names.accounts:
-            bucket = artifact_bucket(account, self._names.aws.region)
-            self._bucket(bucket, account).put_object(Bucket=bucket, Key=PLACEHOLDER_KEY, Body=_placeholder())
-        keys = {"agent": "HASH", "environment": "RANGE"}
-        rig.client("dynamodb", self._names.home_account).create_table(
-            TableName=REGISTRY_TABLE,
-            KeySchema=[{"AttributeName": name, "KeyType": kind} for name, kind in keys.items()],
-            AttributeDefinitions=[{"AttributeName": name, "AttributeType": "S"} for name in keys],
-            BillingMode="PAY_PER_REQUEST",
-        )
-        self._key(self._names.operator_key)
-        rig.sts.roles |= {operator_role(account) for account in (audit, *self._names.accounts)}
+        self._rig, self._keys = rig, set()
+        self.cloud = Cloud(self._make)
+        self._apply(platform_stacks(rig.platform))
 
-    def _bucket(self, name, account, **options):
-        s3, region = self._rig.client("s3", account), self._names.aws.region
-        if region != "us-east-1":
-            options["CreateBucketConfiguration"] = {"LocationConstraint": region}
-        s3.create_bucket(Bucket=name, **options)
-        s3.put_bucket_versioning(Bucket=name, VersioningConfiguration={"Status": "Enabled"})
-        return s3
-
-    def _key(self, alias):
-        if alias not in self._aliases:
-            kms = self._rig.client("kms", self._names.aws.audit_account)
-            key = kms.create_key(KeySpec="ECC_NIST_P256", KeyUsage="SIGN_VERIFY")["KeyMetadata"]
-            kms.create_alias(AliasName=alias.rpartition(":")[2], TargetKeyId=key["KeyId"])
-            self._aliases.add(alias)
+    def _apply(self, stacks):
+        self.cloud.apply(stacks)
+        self._rig.stacks.update(self.cloud.outputs)
 
     def enrol(self, manifest, repository_id, branch):
         """Again with a changed manifest, it applies the new reach."""
-        agent, names = manifest.name, self._names
-        self._key(names.release_key(agent))
-        self._key(names.pull_request_key(agent))
-        self._rig.sts.roles |= {names.eval_role(agent), names.reader_role(agent), names.recorder_role(agent)}
-        self._rig.stacks[names.aws.audit_account, names.evidence_stack(agent)] = {
-            "RepositoryId": repository_id,
-            "DefaultBranch": branch,
-            "Environments": ",".join(manifest.environments),
-        }
-        for environment in manifest.environments:
-            place = names.place(agent, environment)
-            self._rig.sts.roles.add(place.role("deploy"))
-            outputs = self._rig.stacks.setdefault((place.account, place.stack), {})
-            if outputs.get("RuntimeId") not in self._rig.agentcore.runtimes:
-                outputs |= self._runtime(place)
-            outputs |= {"RepositoryId": repository_id, "ReachDigest": reach_digest(manifest, environment)}
+        enrolment = Enrolment(
+            name=manifest.name,
+            repository="example/agent",
+            repository_id=repository_id,
+            default_branch=branch,
+            environments=manifest.environments,
+            security_holder=next(iter(manifest.seats.get(Seat.SECURITY, ())), "me"),
+        )
+        self._apply(agent_stacks(self._rig.platform, enrolment, manifest))
 
-    def _runtime(self, place):
-        code = {"s3": {"bucket": place.artifact_bucket, "prefix": PLACEHOLDER_KEY}}
-        network = {"subnets": ["subnet-0000000a", "subnet-0000000b"], "securityGroups": ["sg-0000000a"]}
-        configuration = {
-            "agentRuntimeName": place.runtime_name,
-            "agentRuntimeArtifact": {
-                "codeConfiguration": {"code": code, "runtime": "PYTHON_3_12", "entryPoint": ["keel_main.py"]}
-            },
-            "roleArn": place.role("runtime"),
-            "networkConfiguration": {"networkMode": "VPC", "networkModeConfig": network},
-        }
-        runtime = self._rig.agentcore.create(place.account, place.region, configuration)
-        return {
-            "Agent": place.agent,
-            "Environment": place.environment,
-            "RuntimeId": runtime["agentRuntimeId"],
-            "RuntimeArn": runtime["agentRuntimeArn"],
-            "RuntimeRoleArn": place.role("runtime"),
-            "DeployRoleArn": place.role("deploy"),
-            "Subnets": ",".join(network["subnets"]),
-            "SecurityGroup": network["securityGroups"][0],
-        }
+    def _make(self, resource):
+        client, properties = partial(self._rig.client, account=resource.account), resource.properties
+        match resource.kind:
+            case "AWS::IAM::Role":
+                self._rig.sts.roles.add(resource.attributes["Arn"])
+            case "AWS::S3::Bucket":
+                self._bucket(client("s3"), properties)
+            case "AWS::DynamoDB::Table":
+                wanted = ("TableName", "KeySchema", "AttributeDefinitions", "BillingMode")
+                client("dynamodb").create_table(**{name: properties[name] for name in wanted})
+            case "AWS::KMS::Key" if properties.get("KeyUsage") == "SIGN_VERIFY":
+                key = client("kms").create_key(KeySpec=properties["KeySpec"], KeyUsage="SIGN_VERIFY")[
+                    "KeyMetadata"
+                ]
+                self._keys.add(key["KeyId"])
+                return {"Ref": key["KeyId"], "Arn": key["Arn"]}
+            case "AWS::KMS::Alias" if properties["TargetKeyId"].rpartition("/")[2] in self._keys:
+                client("kms").create_alias(**properties)
+            case "AWS::BedrockAgentCore::Runtime":
+                return self._runtime(resource)
+        return None
+
+    def _bucket(self, s3, properties):
+        bucket, region = {"Bucket": properties["BucketName"]}, self._rig.names.aws.region
+        where = {} if region == "us-east-1" else {"CreateBucketConfiguration": {"LocationConstraint": region}}
+        s3.create_bucket(
+            **bucket, **where, ObjectLockEnabledForBucket=properties.get("ObjectLockEnabled", False)
+        )
+        if versioning := properties.get("VersioningConfiguration"):
+            s3.put_bucket_versioning(**bucket, VersioningConfiguration=versioning)
+        if lock := properties.get("ObjectLockConfiguration"):
+            s3.put_object_lock_configuration(**bucket, ObjectLockConfiguration=lock)
+
+    def _runtime(self, resource):
+        wanted = ("AgentRuntimeName", "AgentRuntimeArtifact", "RoleArn", "NetworkConfiguration")
+        parameters = _as_parameters({name: resource.properties[name] for name in wanted})
+        code = parameters["agentRuntimeArtifact"]["codeConfiguration"]["code"]["s3"]
+        s3 = self._rig.client("s3", resource.account)
+        s3.put_object(Bucket=code["bucket"], Key=code["prefix"], Body=placeholder_zip())
+        made = self._rig.agentcore.create(resource.account, self._rig.names.aws.region, parameters)
+        identifier = made["agentRuntimeId"]
+        return {"Ref": identifier, "AgentRuntimeId": identifier, "AgentRuntimeArn": made["agentRuntimeArn"]}

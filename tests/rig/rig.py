@@ -17,6 +17,7 @@ from keel_actions.bundle.machine import Machine
 from keel_actions.core.digests import digest_of
 from keel_actions.core.files import shipped
 from keel_actions.git.repository import Repository
+from keel_actions.policy.aws import AwsPolicy
 from keel_actions.policy.platform import load_platform
 from keel_actions.targets.aws.names import AGENT_WORKFLOW, Names
 from keel_actions.targets.aws.sessions import Session
@@ -32,6 +33,11 @@ from tests.rig.wire import AwsError
 AUDIT_ACCOUNT, AGENT_ACCOUNT, PRODUCTION_ACCOUNT = "111111111111", "222222222222", "333333333333"
 PERSON = f"arn:aws:iam::{AGENT_ACCOUNT}:role/on-call"
 REGION = "us-east-1"
+
+
+@cache
+def _backstage(region):
+    return Session(AwsPolicy(region=region, audit_account=AUDIT_ACCOUNT), botocore.session.Session())
 
 
 class Rig:
@@ -55,7 +61,7 @@ class Rig:
         self.url = self._server.url
         self.issuer, self.sigstore, self.aws = Issuer(self.url), Sigstore(self.url), Aws(self._through)
         self.platform_file = self.folder / "platform.yaml"
-        self.platform_file.write_text(yaml.safe_dump(self._policy(), sort_keys=False))
+        self.platform_file.write_text(yaml.dump(self._policy(), Dumper=yaml.CSafeDumper, sort_keys=False))
         self.platform = load_platform(self.platform_file)
         self.names = Names(self.platform)
         self.calls, self.sts, self.stacks = self.aws.calls, Sts(self.aws), Stacks(self.aws)
@@ -64,6 +70,8 @@ class Rig:
         self.aws.handle("bedrock-runtime", "Converse", lambda call: bedrock.converse(self.script, call))
         self.aws.guards.append(self._authorize)
         self._accounts = Accounts(self)
+        # The templates as applied, which the IAM simulator judges calls by.
+        self.cloud = self._accounts.cloud
         Rig._open = True
         return self
 
@@ -74,7 +82,7 @@ class Rig:
         assert not self._server.crashes, self._server.crashes[0]
 
     def _policy(self):
-        policy, host = yaml.safe_load(shipped("platform.yaml").read_bytes()), Machine.host()
+        policy, host = yaml.load(shipped("platform.yaml").read_bytes(), yaml.CSafeLoader), Machine.host()
         for name, environment in policy["environments"].items():
             environment["account"] = PRODUCTION_ACCOUNT if name == "production" else AGENT_ACCOUNT
         aws = {
@@ -131,9 +139,12 @@ class Rig:
 
     def _new_client(self, service, account):
         keys = self.aws.grant(f"arn:aws:iam::{account}:role/administrator", backstage=True)
-        core = botocore.session.Session()
-        core.set_credentials(keys["AccessKeyId"], keys["SecretAccessKey"])
-        return Session(self.names.aws, core).client(service)
+        return _backstage(self.names.aws.region).client(
+            service,
+            endpoint_url=self.url,
+            aws_access_key_id=keys["AccessKeyId"],
+            aws_secret_access_key="stand-in",
+        )
 
     def client(self, service, account=AGENT_ACCOUNT):
         """An administrator's client, whose calls are not logged, judged or failed."""

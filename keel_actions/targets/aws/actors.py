@@ -5,6 +5,7 @@ from functools import cache, cached_property
 from typing import Any, Protocol
 
 import botocore.session
+from botocore.config import Config
 from botocore.exceptions import ClientError
 
 from keel_actions.bundle.signatures import Signer
@@ -69,14 +70,14 @@ class Workflow:
         self._enrolment = cache(lambda agent: read_enrolment(self.evidence(), names, agent))
 
     @cached_property
-    def _anonymous(self) -> Session:
-        return Session(self._names.aws, botocore.session.Session(), pinned=True)
+    def _sts(self) -> Any:
+        """Unsigned, so that botocore does not look for the runner's own credentials."""
+        session = Session(self._names.aws, botocore.session.Session(), pinned=True)
+        return session.client("sts", config=Config(signature_version=botocore.UNSIGNED))
 
     def _open(self, role: str) -> Session:
         def assume() -> Any:
-            # Empty keys keep botocore from looking for the runner's own credentials.
-            sts = self._anonymous.client("sts", aws_access_key_id="", aws_secret_access_key="")
-            return sts.assume_role_with_web_identity(
+            return self._sts.assume_role_with_web_identity(
                 RoleArn=role,
                 RoleSessionName=f"keel-{self._job.claims['run_id']}",
                 WebIdentityToken=self._job.token(AUDIENCE),

@@ -52,12 +52,14 @@ class AgentCoreRuntime:
 
     @cached_property
     def _found_stack(self) -> Stack | None:
-        return read_stack(self._session(), self.place.stack)
+        """A retired agent's stack has no runtime."""
+        stack = read_stack(self._session(), self.place.stack)
+        return stack if stack and "RuntimeId" in stack.outputs else None
 
     @property
     def _stack(self) -> Stack:
         if self._found_stack is None:
-            raise not_enrolled(f"stack for {self}")
+            raise not_enrolled(f"stack with a runtime for {self}")
         return self._found_stack
 
     @cached_property

@@ -32,6 +32,7 @@ class Enrolment:
     repository_id: str
     default_branch: str
     environments: tuple[str, ...]
+    security_holder: str
 
 
 def not_enrolled(what: str) -> KeelError:
@@ -58,5 +59,8 @@ def read_enrolment(session: Session, names: Names, agent: str) -> Enrolment:
         raise not_enrolled(f"agent {agent} on AWS")
     outputs = stack.outputs
     return Enrolment(
-        outputs["RepositoryId"], outputs["DefaultBranch"], tuple(outputs["Environments"].split(","))
+        outputs["RepositoryId"],
+        outputs["DefaultBranch"],
+        tuple(outputs["Environments"].split(",")),
+        outputs["SecurityHolder"],
     )

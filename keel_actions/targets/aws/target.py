@@ -1,7 +1,7 @@
 """The AWS target. Opening it calls nothing: a build needs no credentials, and a stop no audit store."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,7 @@ from keel_actions.bundle.signatures import Signer
 from keel_actions.core.codes import USAGE
 from keel_actions.policy.platform import Platform
 from keel_actions.targets.aws.actors import Actor, Person, Workflow
-from keel_actions.targets.aws.names import Names
+from keel_actions.targets.aws.names import Names, Place
 from keel_actions.targets.aws.oidc import Job
 from keel_actions.targets.aws.profiles import open_profile
 from keel_actions.targets.aws.registry import DynamoRegistry
@@ -35,6 +35,7 @@ class AwsTarget:
     names: Names
     agent: str | None
     actor: Actor
+    _runtimes: dict[Place, AgentCoreRuntime] = field(default_factory=dict)
 
     @property
     def machine(self) -> Machine:
@@ -84,7 +85,11 @@ class AwsTarget:
         return self.actor.model()
 
     def runtime(self, agent: str, environment: str) -> AgentCoreRuntime:
-        return AgentCoreRuntime(self.names, self.names.place(agent, environment), self.actor)
+        place = self.names.place(agent, environment)
+        return self._runtimes.setdefault(place, AgentCoreRuntime(self.names, place, self.actor))
+
+    def first_security_holder(self) -> str:
+        return self.actor.enrolment(_named(self.agent)).security_holder
 
     def agents(self) -> Iterator[str]:
         return iter([self.agent]) if self.agent else self.audit.folders()

@@ -76,10 +76,6 @@ class AwsVerifier:
 
         return KeylessOpener(self.platform.signing, offline=self.offline)
 
-    @property
-    def _merged(self) -> dict[str, Sequence[str]]:
-        return {"event_name": ["push"], "ref": [f"refs/heads/{self.trust.default_branch}"]}
-
     def _from_workflow(self, signed: bytes, key: str, wanted: Mapping[str, Sequence[str]]) -> Statement:
         with _refusing():
             if _is_keyless(signed):
@@ -100,7 +96,8 @@ class AwsVerifier:
         return statement
 
     def verify_build(self, signed: bytes, commit: str) -> Statement:
-        return self._from_workflow(signed, self.trust.release_key, {**self._merged, "sha": [commit]})
+        wanted = {"event_name": ["push"], "ref": [f"refs/heads/{self.trust.default_branch}"], "sha": [commit]}
+        return self._from_workflow(signed, self.trust.release_key, wanted)
 
     def verify_trial(self, signed: bytes) -> Statement:
         return self._from_workflow(signed, self.trust.pull_request_key, {"event_name": PULL_REQUEST_EVENTS})
@@ -109,7 +106,8 @@ class AwsVerifier:
         try:
             return _opened_by(self.trust.operator_key, signed)
         except KeelError:
-            return self._from_workflow(signed, self.trust.release_key, self._merged)
+            # Any branch: the workflow signs on the default one only, and a chain must outlast its renaming.
+            return self._from_workflow(signed, self.trust.release_key, {"event_name": ["push"]})
 
 
 def verifier_from_trust(data: bytes, platform: Platform) -> AwsVerifier:
