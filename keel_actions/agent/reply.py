@@ -25,6 +25,7 @@ class ToolCall(_Wire):
     name: str
     input: Any = None
     result: Any = None
+    failed: bool = False
 
 
 class Usage(_Wire):

@@ -119,7 +119,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"keel {__version__}")
         return 0
     as_json = "--json" in arguments
-    terminal = Terminal(sys.stderr if as_json else sys.stdout, sys.stderr, verbose="--verbose" in arguments)
+    stdout_is_taken = as_json or arguments[0] == "mcp"
+    terminal = Terminal(
+        sys.stderr if stdout_is_taken else sys.stdout, sys.stderr, verbose="--verbose" in arguments
+    )
     report = _run(arguments[0], arguments[1:], terminal)
     # A reader that has gone, such as `head`, does not change the verdict.
     with contextlib.suppress(BrokenPipeError):

@@ -8,7 +8,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import yaml
@@ -185,6 +185,14 @@ def _quote_mention(data: bytes, error: yaml.MarkedYAMLError) -> bytes | None:
     return None
 
 
+def _likely_fix(data: bytes) -> str:
+    if "\N{NO-BREAK SPACE}".encode() in data:
+        return "The file has no-break spaces, as text pasted from a page does: make them plain spaces."
+    if b"```" in data:
+        return "Remove the ``` lines of the Markdown fence."
+    return "Indent with spaces, not tabs, and quote text that holds ': ' or starts with a symbol."
+
+
 def parse_yaml(path: str, data: bytes, *, mentions: int = 0, tagged: Tagged | None = None) -> Any:
     """`mentions` is how many unquoted @logins the file may hold."""
     if len(data) > MAX_BYTES:
@@ -199,7 +207,7 @@ def parse_yaml(path: str, data: bytes, *, mentions: int = 0, tagged: Tagged | No
             raise _too_deep(path) from error
         raise FILE_SYNTAX.error(
             f"This is not valid YAML: {' '.join(filter(None, (error.problem, error.context)))}.",
-            "Indent with spaces, not tabs, and quote text that holds ': ' or starts with a symbol.",
+            _likely_fix(data),
             path=path,
             line=error.problem_mark.line + 1 if error.problem_mark else None,
         ) from error
@@ -252,6 +260,7 @@ def parse_json(path: str, data: bytes) -> Any:
     return value
 
 
+@lru_cache(maxsize=4)
 def locator(data: bytes) -> Callable[[Location], int]:
     """Gives the line of the deepest part of a location that the file has. For files that have been parsed."""
     try:

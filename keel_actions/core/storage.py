@@ -15,5 +15,8 @@ class Store(Protocol):
     def keys(self, prefix: str) -> Iterator[str]:
         """The keys under a prefix that is empty or ends in a slash, in order."""
 
+    def folders(self, prefix: str = "") -> Iterator[str]:
+        """The names of the folders just under a prefix, in order."""
+
     def locate(self, key: str) -> str:
         """Where a person finds the key: a path or an s3:// address."""

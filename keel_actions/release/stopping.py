@@ -85,6 +85,9 @@ def resume_agent(journal: Journal, reason: str, sign: OrderSigner) -> Report:
             f"Resuming takes the security seat, and {signed.login} does not hold it.",
             f"Ask {listed(journal.ledger.seats.get(Seat.SECURITY, ()), 'or')} to run keel resume.",
         )
+    for name in stops:
+        # Raises for a caller who may not change that runtime, before the chain says that it resumed.
+        journal.runtime(name).find(str(journal.ledger.standing(name).version))
     journal.record(Resume(lifted=lifted, reason=reason, signed=signed))
     for name in stops:
         journal.runtime(name).resume()
