@@ -17,6 +17,10 @@ EXPECTED_MISFIT = Code("expected-misfit", "A golden expects a value that answer.
 RULE_UNPLANTED = Code("rule-unplanted", "No golden makes one of the team's rules fire.")
 RULE_UNKNOWN = Code("rule-unknown", "A golden expects a rule to fire, and there is no such rule.")
 
+WRITE_TOOL_INVALID = Code(
+    "write-tool-invalid", "A write tool's contract, its code and the manifest's access do not fit together."
+)
+
 PATH_REFUSED = Code(
     "path-refused", "A symlink, a submodule, or a name that would not mean the same in every checkout."
 )

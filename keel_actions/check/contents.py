@@ -7,6 +7,7 @@ from keel_actions.agent.requirements import read_requirements
 from keel_actions.check.goldens import golden_findings
 from keel_actions.check.paths import path_findings
 from keel_actions.check.pins import manifest_findings
+from keel_actions.check.write_tools import write_tool_findings
 from keel_actions.core.findings import KeelError
 from keel_actions.core.report import Report
 from keel_actions.core.tiers import Tier
@@ -35,6 +36,7 @@ def check_contents(head: Snapshot, platform: Platform, tier: Tier, today: date) 
         *path_findings(head.tree),
         *manifest_findings(head, platform, today),
         *golden_findings(files, platform),
+        *write_tool_findings(files),
     ]
     try:
         read_requirements(head.tree)

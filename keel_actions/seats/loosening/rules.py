@@ -21,7 +21,7 @@ from keel_actions.seats.owners import Item
 
 _CONTROL = "a rule"
 
-_rule = fields(
+compare_rule = fields(
     {
         "description": neutral,
         "action": unless(lambda before, after: (before, after) == (Action.MASK, Action.BLOCK)),
@@ -44,7 +44,7 @@ def loosened(change: Change) -> Iterator[Found]:
             yield found(change, _CONTROL, [Item(path)], step, f"The {name}")
             continue
         new = match[1]
-        for step in _rule(("rules", new.position), old.rule, new.rule):
+        for step in compare_rule(("rules", new.position), old.rule, new.rule):
             yield found(
                 change, _CONTROL, [Item(path), Item(new.path)], step, f"{step.where[-1]} of the {name}"
             )
