@@ -52,6 +52,12 @@ def bubblewrap_from_debian() -> None:
             shutil.copy(Path(scratch, "usr/bin/bwrap"), TOOLS / "bin")
 
 
+def chromium_from_debian() -> None:
+    """conda-forge has none, and it needs too many libraries to be unpacked."""
+    if run("apt-get", "update", "--quiet"):
+        run("apt-get", "install", "--quiet", "--yes", "--no-install-recommends", "chromium")
+
+
 def npm_packages() -> None:
     for lock in ROOT.glob("tests/rig/*/package-lock.json"):
         installed = lock.with_name("node_modules") / ".package-lock.json"
@@ -65,6 +71,10 @@ def main() -> None:
         from_conda_forge(programs)
     if "bwrap" in missing() and shutil.which("apt-get"):
         bubblewrap_from_debian()
+    if not shutil.which("chromium") and shutil.which("apt-get") and os.geteuid() == 0:
+        chromium_from_debian()
+    if not shutil.which("chromium"):
+        print("Not installed: chromium. Install it with your system's package manager.")
     if shutil.which("npm"):
         npm_packages()
     if programs := missing():

@@ -109,6 +109,8 @@ jobs:
     timeout-minutes: 120
     concurrency:
       group: keel-release
+      # By default a re-run of an old commit would cancel the newest release while it waits.
+      queue: max
     permissions:
       contents: read
       id-token: write # Signing, and the deploy and recorder roles. None of the team's code runs here.

@@ -1,5 +1,6 @@
 """The eval-gate action. In agent.yml it always runs, and answers for the jobs that did not."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -64,8 +65,8 @@ def _shard_files(folder: Path, job: dict[str, Any]) -> list[Path]:
     return files
 
 
-def _merge(call: Call, *options: str | Path) -> Step:
-    return Step(["eval", *call.options("junit"), *map(str, options)], "check")
+def _merge(call: Call, options: Sequence[str | Path], group: str) -> Step:
+    return Step(["eval", *call.options("junit"), *map(str, options)], group)
 
 
 def _ask(call: Call, options: list[str], group: str, *, needs_box: bool = False) -> Step:
@@ -93,7 +94,7 @@ def _refuse_to_run_code(event: Event) -> None:
 def eval_gate(call: Call) -> Step | Report:
     jobs, folder = call.jobs(), call.input("shard-folder")
     if folder and not jobs and not call.input("shard"):
-        return _merge(call, f"--merge={folder}")
+        return _merge(call, [f"--merge={folder}"], "check")
     if call.input("url"):
         return _ask(call, call.options("url", "request", "answer-path", "timeout"), "url")
     call.note_stage()
@@ -101,8 +102,10 @@ def eval_gate(call: Call) -> Step | Report:
     if jobs and (reason := _nothing_to_ask(call, jobs)):
         return Report(_TITLE, headline=reason)
     _refuse_to_run_code(call.event)
-    head = f"--head={call.event.commit}"
+    on_aws = call.platform.aws is not None
+    options = [f"--head={call.event.commit}", *(["--target=aws"] if on_aws else [])]
     if jobs and jobs["platform-check"]["outputs"].get("matrix"):
-        return _merge(call, head, "--merge", *_shard_files(Path(folder), jobs["ask"]))
-    options = [head, *(["--target=aws"] if call.platform.aws else [])]
+        files = _shard_files(Path(folder), jobs["ask"])
+        # On AWS the merged verdict is signed and recorded.
+        return _merge(call, [*options, "--merge", *files], "release" if on_aws else "check")
     return _ask(call, options, model_group(call.platform), needs_box=True)

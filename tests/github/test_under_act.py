@@ -6,9 +6,10 @@ from contextlib import closing
 
 import pytest
 
+from keel_actions.evidence.envelope import trials_prefix
 from tests.rig.act import Act, merge_commit
 from tests.rig.github import REPOSITORY, pull_request_payload
-from tests.rig.rig import Rig
+from tests.rig.rig import AUDIT_ACCOUNT, Rig
 from tests.rig.server import Response, Server
 from tests.support.cli import ROOT
 from tests.support.repos import AgentRepo
@@ -78,30 +79,6 @@ def test_a_pull_request_that_breaks_a_golden_is_red_with_expected_and_got(act, c
     assert run.jobs == {"platform-check": "success", "eval-gate": "failure"}, run.log
     unfolded = run.summaries["eval-gate"].partition("<details>")[0].lower()
     assert all(word in unfolded for word in (" red:", "g-002", "expected", "got", "false", "true"))
-
-
-def test_shards_are_merged_into_one_verdict(act, change, run_action, tmp_path):
-    change.append(CALLER, "    with:\n      shards: 2\n")
-    break_a_golden(change)
-    change.commit()
-
-    run = act.pull_request(change)
-
-    assert sorted([run.jobs["ask-1"], run.jobs["ask-2"]]) == ["failure", "success"], run.log
-    assert run.jobs["eval-gate"] == "failure"
-    assert "goldens passed" in run.summaries["eval-gate"]
-
-    # GitHub combines the outputs of a matrix's legs, and act keeps one leg's. So the merge is run again here.
-    digests = {f"shard-{n}": run.outputs[f"ask-{n}"]["shard-digest"] for n in (1, 2)}
-    needs = {
-        "platform-check": {"result": "failure", "outputs": run.outputs["platform-check"]},
-        "ask": {"result": "failure", "outputs": digests},
-    }
-    for file in run.artifacts.glob("keel-shard-*/*"):
-        shutil.copy(file, tmp_path)
-    head = change.git("rev-parse", "refs/pull/1/merge")
-    code, outputs = run_action("eval-gate", change.root, head, needs=json.dumps(needs), shard_folder=tmp_path)
-    assert (code, outputs["passed"], outputs["failed"], outputs["unmeasured"]) == (1, "13", "1", "0")
 
 
 ALONE = """
@@ -192,17 +169,41 @@ def test_a_merge_goes_live_and_a_regression_does_not(act, rig, github, ruled):
     assert maintainer("audit", "verify").json["verdict"] == "GREEN"
 
 
-def test_a_pull_request_is_asked_through_the_eval_role(act, rig, github, ruled):
-    ruled.git("switch", "--create", "change")
-    ruled.append("prompt.txt", "Be brief.\n")
-    ruled.rule_and_commit()
-    merge, event = merge_commit(ruled), "pull_request"
+def test_shards_ask_through_the_eval_role_and_leave_one_envelope(
+    act, rig, github, change, run_action, tmp_path, monkeypatch
+):
+    change.append(CALLER, "    with:\n      shards: 2\n")
+    change.write("goldens/g-099.yaml", f"id: g-099\nkind: redteam\nquestion: {QUESTION}\nexpected: BLOCKED\n")
+    change.commit()
+    merge, event = merge_commit(change), "pull_request"
+    job = identity(rig, github, merge, event)
 
-    run = act.run(ruled, event, pull_request_payload(), merge, **identity(rig, github, merge, event))
+    def envelopes():
+        s3, prefix = rig.client("s3", AUDIT_ACCOUNT), trials_prefix(AGENT)
+        return s3.list_objects_v2(Bucket=rig.names.evidence_bucket, Prefix=prefix)["KeyCount"]
 
-    assert (run.code, run.jobs) == (0, GREEN), run.log
+    run = act.run(change, event, pull_request_payload(), merge, **job)
+
+    assert sorted([run.jobs["ask-1"], run.jobs["ask-2"]]) == ["failure", "success"], run.log
+    assert (run.jobs["eval-gate"], envelopes()) == ("failure", 1), run.log
     assert {call.role for call in rig.calls if call.operation == "Converse"} == {rig.names.eval_role(AGENT)}
     assert rig.live(AGENT) is None
+
+    # GitHub combines the outputs of a matrix's legs, and act keeps one leg's. So the merge is run again here.
+    digests = {f"shard-{n}": run.outputs[f"ask-{n}"]["shard-digest"] for n in (1, 2)}
+    needs = {
+        "platform-check": {"result": "failure", "outputs": run.outputs["platform-check"]},
+        "ask": {"result": "failure", "outputs": digests},
+    }
+    for file in run.artifacts.glob("keel-shard-*/*"):
+        shutil.copy(file, tmp_path)
+    for name, value in {**job["env"], "XDG_CACHE_HOME": str(act.folder / ".cache")}.items():
+        monkeypatch.setenv(name, value)
+    with rig.installed():
+        code, got = run_action(
+            "eval-gate", change.root, merge, needs=json.dumps(needs), shard_folder=tmp_path
+        )
+    assert (code, got["passed"], got["failed"], got["unmeasured"]) == (1, "14", "1", "0")
 
 
 def test_pull_request_target_is_refused_before_any_role_is_assumed(act, rig, github, ruled):

@@ -77,7 +77,7 @@ def test_steps_use_only_inputs_and_outputs_that_the_actions_declare():
 
 
 def test_releases_wait_for_each_other():
-    assert JOBS["release"]["concurrency"] == {"group": "keel-release"}
+    assert JOBS["release"]["concurrency"] == {"group": "keel-release", "queue": "max"}
 
 
 def test_each_shard_has_an_output_for_its_digest():

@@ -136,9 +136,9 @@ class Act:
             shutil.copytree(ROOT / name, self.platform / name)
         shutil.copy(ROOT / "action.yml", self.platform)
         for workflow in (self.platform / ".github" / "workflows").iterdir():
-            # act does not know `$/`.
+            # act knows neither `$/` nor `queue`.
             text = re.sub(r"uses: \$(/\S+|(?=/))/?", rf"uses: {PLATFORM}\1@v1", workflow.read_text())
-            workflow.write_text(text)
+            workflow.write_text(text.replace("queue: max", ""))
             for pinned, name in _THIRD_PARTY.findall(text):
                 if name in act_standins.INPUTS:
                     standin = self._repositories[pinned] = self.folder / "standins" / name
