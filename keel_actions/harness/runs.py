@@ -21,6 +21,7 @@ class RunRecord(Model):
     at: datetime
     status: Status
     tools: tuple[str, ...]
+    tools_failed: tuple[str, ...] = ()
     rules_fired: tuple[str, ...]
     usage: Usage
     latency_ms: int
@@ -38,6 +39,7 @@ class RunRecord(Model):
             at=at.astimezone(UTC),
             status=reply.status,
             tools=tuple(call.name for call in reply.tool_calls or ()),
+            tools_failed=tuple(call.name for call in reply.tool_calls or () if call.failed),
             rules_fired=reply.rules_fired,
             usage=reply.usage or Usage(),
             latency_ms=latency_ms,

@@ -216,6 +216,12 @@ def test_each_call_leaves_one_write_once_record(agent):
     assert b"Salt Harbour" not in put.body
 
 
+def test_the_record_names_a_tool_that_failed(agent):
+    agent.ask("Probe wrong")
+    (put,) = agent.aws.objects.values()
+    assert put.json["tools_failed"] == ["probe"]
+
+
 def test_an_answer_that_cannot_be_recorded_is_withheld(agent, monkeypatch):
     monkeypatch.setattr(agent.aws, "s3_status", 403)
     reply = agent.ask(HOLDBACK)

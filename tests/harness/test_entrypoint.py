@@ -112,7 +112,7 @@ def test_its_calls_are_pinned_masked_and_traced(agent, way):
     reply = agent.ask(f"{way}: Find key")
     assert (reply["status"], reply["answer"]) == ("masked", "Found [masked]")
     assert reply["tool_calls"] == [
-        {"name": "look_up", "input": {"what": "key"}, "result": {"note": "[masked]"}}
+        {"name": "look_up", "input": {"what": "key"}, "result": {"note": "[masked]"}, "failed": False}
     ]
     assert reply["usage"]["output_tokens"] > 0
     assert ACCESS_KEY not in json.dumps(agent.aws.requests)

@@ -100,6 +100,14 @@ def test_it_goes_from_adoption_through_a_pull_request_to_live(tmp_path, keys, ri
 
         repo.git("switch", "main")
         repo.git("merge", "--no-ff", "adopt")
+        repo.git("switch", "--create", "broken")
+        repo.replace("support_desk/lookups.py", "return json.dumps(item,", "return json.dumps(None,")
+        repo.rule_and_commit()
+        run = act.pull_request(repo)
+        assert run.jobs == {"platform-check": "success", "eval-gate": "failure"}, run.log
+        assert "cannot find an order" in run.summaries["eval-gate"]
+
+        repo.git("switch", "main")
         rig.enrol(repo.root)
         act.use_platform(rig.platform_file.read_text())
         job = rig.run(repo.git("rev-parse", "HEAD"), repository=REPOSITORY)
@@ -119,14 +127,8 @@ def test_it_goes_from_adoption_through_a_pull_request_to_live(tmp_path, keys, ri
     assert TOKEN not in run.log
 
 
-def test_a_broken_lookup_is_red_and_a_missing_fixture_is_unmeasured(tmp_path, keys):
+def test_https_is_answered_in_the_box_and_a_missing_fixture_is_unmeasured(tmp_path, keys):
     repo = AgentRepo.init(tmp_path / "support-desk", keys, example="support-desk")
-    repo.replace("support_desk/lookups.py", "return json.dumps(item,", "return json.dumps(None,")
-    broken = repo.keel("eval", "--json")
-    assert broken.json["verdict"] == "RED"
-    assert "cannot find an order A-1001" in broken.out
-
-    repo.git("restore", ".")
     (parcel,) = [
         path for path, data in FIXTURES.items() if json.loads(data)["request"]["resource"].endswith("P-72")
     ]
