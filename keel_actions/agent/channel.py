@@ -8,6 +8,9 @@ from keel_actions.agent.reply import Reply
 from keel_actions.core.findings import Finding
 from keel_actions.core.model import Model
 
+# Starts the session ids of an eval. What is proposed in one is not stored, so it can never be permitted.
+TRIAL_SESSION = "keel-trial-"
+
 
 class TransientError(Exception):
     """No answer came, and asking again may bring one."""

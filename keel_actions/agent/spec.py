@@ -11,6 +11,8 @@ from keel_actions.core.model import Model
 SPEC_FILE = "keel.json"
 ENTRY_FILE = "keel_main.py"
 TEAM_FOLDER = "keel_agent"
+# A bundle of its own inside the bundle, with the write tools' code and nothing else of the team's.
+EXECUTOR_FILE = "keel-executor.zip"
 
 
 class AgentSpec(Model):
@@ -21,3 +23,5 @@ class AgentSpec(Model):
     rules: tuple[Rule, ...]
     tools: tuple[ToolContract, ...]
     answer_schema: dict[str, Any] | None
+    # The digest of EXECUTOR_FILE, if there are write tools.
+    executor: str | None = None

@@ -12,7 +12,7 @@ from keel_actions.agent.channel import RunningAgent, Setting
 from keel_actions.agent.spec import ENTRY_FILE
 from keel_actions.box.bytecode import interpreter_for
 from keel_actions.box.job import Job, Limits
-from keel_actions.box.sandbox import open_box
+from keel_actions.box.sandbox import Box, open_box
 from keel_actions.box.tripwires import credential_files
 from keel_actions.box.warden import DOOR, OUTLET
 from keel_actions.broker.attempts import Attempts
@@ -52,6 +52,51 @@ def _variables(unpacked: Unpacked, environment: str, access_key: str) -> dict[st
 
 
 @asynccontextmanager
+async def open_brokered(
+    unpacked: Unpacked,
+    environment: str,
+    questions: Questions,
+    reads: Reads,
+    attempts: Attempts,
+    *,
+    require_box: bool,
+    guarded: Sequence[Path] = (),
+    files: Mapping[str, int] | None = None,
+) -> AsyncIterator[Box]:
+    """The bundle's entry file, running. `files` are open descriptors, by the variable that names each."""
+    access_key = f"KEEL{secrets.token_hex(8)}"
+    variables = _variables(unpacked, environment, access_key)
+    variables |= {name: str(descriptor) for name, descriptor in (files or {}).items()}
+    async with AsyncExitStack() as stack:
+        interpreter = await stack.enter_async_context(interpreter_for(unpacked))
+        readable = interpreter.readable
+        if reads.authority:
+            authority = Path(
+                stack.enter_context(tempfile.TemporaryDirectory(prefix="keel-")), "authority.pem"
+            )
+            authority.write_bytes(reads.authority)
+            authority.chmod(0o444)
+            readable.append(authority)
+            variables |= dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"), str(authority))
+        job = Job(
+            interpreter.command(unpacked.root / ENTRY_FILE),
+            variables,
+            readable,
+            guarded=[*credential_files(os.environ), *guarded],
+            descriptors=[interpreter.wishes, *(files or {}).values()],
+            limits=LIMITS,
+        )
+        box = await stack.enter_async_context(open_box(job, attempts, require_box=require_box))
+        # aiohttp loads while the agent does.
+        from keel_actions.broker.server import Broker
+
+        await stack.enter_async_context(Broker(questions, reads, attempts, access_key).serving(box.outlet))
+        # The agent ends before its broker, or a late call of its would look like a refused connection.
+        stack.callback(box.kill)
+        yield box
+
+
+@asynccontextmanager
 async def open_agent(
     unpacked: Unpacked,
     backend: Backend,
@@ -72,36 +117,15 @@ async def open_agent(
     mask = Rulebook(spec.rules).conceal
     attempts = Attempts(mask)
     questions = Questions(spec, model, attempts)
-    access_key = f"KEEL{secrets.token_hex(8)}"
-    variables = _variables(unpacked, environment, access_key)
+    starting = open_brokered(
+        unpacked, environment, questions, reads, attempts, require_box=require_box, guarded=guarded
+    )
     async with AsyncExitStack() as stack:
-        interpreter = await stack.enter_async_context(interpreter_for(unpacked))
-        readable = interpreter.readable
-        if reads.authority:
-            authority = Path(
-                stack.enter_context(tempfile.TemporaryDirectory(prefix="keel-")), "authority.pem"
-            )
-            authority.write_bytes(reads.authority)
-            authority.chmod(0o444)
-            readable.append(authority)
-            variables |= dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"), str(authority))
-        job = Job(
-            interpreter.command(unpacked.root / ENTRY_FILE),
-            variables,
-            readable,
-            guarded=[*credential_files(os.environ), *guarded],
-            descriptors=[interpreter.wishes],
-            limits=LIMITS,
-        )
-        box = await stack.enter_async_context(open_box(job, attempts, require_box=require_box))
-        # aiohttp and the secret patterns load while the agent does.
+        box = await stack.enter_async_context(starting)
+        # The client and the secret patterns load while the agent does.
         from keel_actions.box.channel import BoxChannel, client_for
-        from keel_actions.broker.server import Broker
 
         mask("")
-        await stack.enter_async_context(Broker(questions, reads, attempts, access_key).serving(box.outlet))
-        # The agent ends before its broker, or a late call of its would look like a refused connection.
-        stack.callback(box.kill)
         client = await stack.enter_async_context(client_for(box))
         channel = BoxChannel(
             box, client, questions, attempts, bundle=unpacked.digest, limits=LIMITS, mask=mask

@@ -33,6 +33,9 @@ _UNHEARD = logging.Logger(__name__, logging.CRITICAL + 1)
 
 async def _body(request: web.BaseRequest, limit: int) -> bytes:
     body = bytearray()
+    if request.headers.get("Expect", "").lower() == "100-continue":
+        # boto3 waits a second for this before it sends an object.
+        await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
     async for chunk in request.content.iter_any():
         body += chunk
         if len(body) > limit:

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from keel_actions.agent.spec import ENTRY_FILE, SPEC_FILE, TEAM_FOLDER, AgentSpec
+from keel_actions.agent.spec import ENTRY_FILE, EXECUTOR_FILE, SPEC_FILE, TEAM_FOLDER, AgentSpec
 from keel_actions.core.digests import digest_of
 from keel_actions.core.files import cached_folder
 
 SBOM_FILE = "keel-sbom.cdx.json"
-OWN_NAMES = frozenset({ENTRY_FILE, SPEC_FILE, SBOM_FILE, TEAM_FOLDER, "keel_actions"})
+OWN_NAMES = frozenset({ENTRY_FILE, EXECUTOR_FILE, SPEC_FILE, SBOM_FILE, TEAM_FOLDER, "keel_actions"})
 
 _UNIX, _REGULAR_FILE = 3, 0o100000
 
@@ -29,7 +29,8 @@ def add_file(archive: zipfile.ZipFile, name: str, data: bytes, *, executable: bo
     entry = zipfile.ZipInfo(name, date_time=(1980, 1, 1, 0, 0, 0))
     entry.create_system = _UNIX
     entry.external_attr = (_REGULAR_FILE | (0o755 if executable else 0o644)) << 16
-    archive.writestr(entry, data, zipfile.ZIP_DEFLATED, compresslevel=1)
+    method = zipfile.ZIP_STORED if name == EXECUTOR_FILE else zipfile.ZIP_DEFLATED
+    archive.writestr(entry, data, method, compresslevel=1)
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,10 @@ class Bundle:
     @cached_property
     def spec(self) -> AgentSpec:
         return AgentSpec.model_validate_json(self.archive.read(SPEC_FILE))
+
+    @cached_property
+    def executor(self) -> "Bundle | None":
+        return Bundle(self.archive.read(EXECUTOR_FILE)) if self.spec.executor else None
 
 
 @dataclass(frozen=True)
@@ -79,5 +84,5 @@ def unpacked(bundle: Bundle) -> Iterator[Unpacked]:
     )
     with tempfile.TemporaryDirectory(prefix="keel-") as scratch:
         root = Path(scratch)
-        _extract(bundle.archive, own, root)
+        _extract(bundle.archive, [entry for entry in own if entry.filename != EXECUTOR_FILE], root)
         yield Unpacked(root, packages, bundle.spec, bundle.digest)

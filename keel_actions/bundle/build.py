@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from keel_actions.agent.files import FIXTURES, MANIFEST, SCRIPTS, THRESHOLDS, AgentFiles
 from keel_actions.agent.requirements import read_requirements
-from keel_actions.agent.spec import ENTRY_FILE, SPEC_FILE, TEAM_FOLDER, AgentSpec
+from keel_actions.agent.spec import ENTRY_FILE, EXECUTOR_FILE, SPEC_FILE, TEAM_FOLDER, AgentSpec
 from keel_actions.bundle.archive import SBOM_FILE, Bundle, add_file
 from keel_actions.bundle.codes import BUNDLE_CONTENT, BUNDLE_SIZE
 from keel_actions.bundle.machine import Machine
-from keel_actions.bundle.packages import zipped_packages
+from keel_actions.bundle.packages import executor_packages, zipped_packages
 from keel_actions.bundle.sbom import sbom
 from keel_actions.core.files import PACKAGE
 from keel_actions.core.progress import Progress, Silent
@@ -25,9 +25,9 @@ MAX_UNPACKED = 750_000_000
 _WITHHELD_FOLDERS = ("goldens/", "rulings/", "rules/", f"{FIXTURES}/", ".github/", ".keel/", "infra/")
 _WITHHELD_FILES = {*MANIFEST, *THRESHOLDS, *SCRIPTS, "seats.keys", ".gitattributes", ".gitignore"}
 _HARNESS_PACKAGES = ("core", "agent", "harness")
-_ENTRY = b"""from pathlib import Path
+_ENTRY = """from pathlib import Path
 
-from keel_actions.harness.main import main
+from keel_actions.harness.{module} import main
 
 main(Path(__file__).resolve().parent)
 """
@@ -80,6 +80,26 @@ def _refuse_over(limit: int, size: int, state: str) -> None:
         )
 
 
+def _add_harness(archive: zipfile.ZipFile, spec: AgentSpec, module: str) -> None:
+    add_file(archive, SPEC_FILE, spec.model_dump_json(indent=1).encode())
+    add_file(archive, ENTRY_FILE, _ENTRY.format(module=module).encode())
+    for name, data in _harness_files():
+        add_file(archive, name, data)
+
+
+def _executor(spec: AgentSpec, tree: Tree, machine: Machine, progress: Progress) -> Bundle | None:
+    """What runs with write access. Of the team's code it holds only the tool owner's."""
+    paths = [tool.code_path for tool in spec.tools if tool.write and tool.code_path in tree.entries]
+    if not paths:
+        return None
+    buffer = io.BytesIO(executor_packages(machine, progress))
+    with zipfile.ZipFile(buffer, "a") as archive:
+        _add_harness(archive, spec, "executor")
+        for path, data in tree.read_all(paths).items():
+            add_file(archive, f"{TEAM_FOLDER}/{path}", data)
+    return Bundle(buffer.getvalue())
+
+
 def build_bundle(
     files: AgentFiles, platform: Platform, machine: Machine, progress: Progress = _SILENT
 ) -> Bundle:
@@ -90,10 +110,10 @@ def build_bundle(
     buffer = io.BytesIO(zipped_packages(read_requirements(tree), machine, progress))
     with zipfile.ZipFile(buffer, "a") as archive:
         add_file(archive, SBOM_FILE, sbom(spec.manifest, archive.namelist()))
-        add_file(archive, SPEC_FILE, spec.model_dump_json(indent=1).encode())
-        add_file(archive, ENTRY_FILE, _ENTRY)
-        for name, data in _harness_files():
-            add_file(archive, name, data)
+        if executor := _executor(spec, tree, machine, progress):
+            add_file(archive, EXECUTOR_FILE, executor.data)
+            spec = spec.model_copy(update={"executor": executor.digest})
+        _add_harness(archive, spec, "main")
         _refuse_over(
             MAX_UNPACKED, team_size + sum(entry.file_size for entry in archive.infolist()), "unpacked"
         )

@@ -1,5 +1,6 @@
 """The bundle's packages: hash-locked wheels, zipped once and reused until a lock changes."""
 
+import io
 import os
 import sys
 import tempfile
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from keel_actions import __version__
 from keel_actions.agent.requirements import Requirement
+from keel_actions.agent.tools import EXECUTOR_PACKAGES
 from keel_actions.bundle.archive import add_file, is_own
 from keel_actions.bundle.codes import BUNDLE_CONTENT, PACKAGES_UNAVAILABLE
 from keel_actions.bundle.machine import Machine
@@ -80,13 +82,30 @@ def _zip_packages(lock: str, machine: Machine, folder: Path) -> None:
             add_file(archive, name, data, executable=bool((site / name).stat().st_mode & 0o100))
 
 
+def _harness_lock() -> str:
+    return (shipped("requirements") / "harness.txt").read_text(encoding="utf-8")
+
+
 def zipped_packages(requirements: Sequence[Requirement], machine: Machine, progress: Progress) -> bytes:
-    lock = (shipped("requirements") / "harness.txt").read_text(encoding="utf-8")
-    lock += "".join(map(_locked, requirements))
+    lock = _harness_lock() + "".join(map(_locked, requirements))
 
     def fill(folder: Path) -> None:
         progress.step("installing the bundle's packages, once for this lock")
         _zip_packages(lock, machine, folder)
 
     key = digest_of_json([__version__, machine.model_dump(), lock])
+    return (cached_folder("packages", key, fill) / _ZIP).read_bytes()
+
+
+def executor_packages(machine: Machine, progress: Progress) -> bytes:
+    """From an install with none of the team's packages, any of which could overwrite or shadow a module."""
+
+    def fill(folder: Path) -> None:
+        harness = zipfile.ZipFile(io.BytesIO(zipped_packages((), machine, progress)))
+        with zipfile.ZipFile(folder / _ZIP, "w") as archive:
+            for name in harness.namelist():
+                if name.partition("/")[0] in EXECUTOR_PACKAGES:
+                    add_file(archive, name, harness.read(name))
+
+    key = digest_of_json([__version__, machine.model_dump(), _harness_lock(), EXECUTOR_PACKAGES])
     return (cached_folder("packages", key, fill) / _ZIP).read_bytes()

@@ -106,9 +106,10 @@ def add_built_bundle(parser: ArgumentParser) -> None:
     parser.add_argument("--digest", help="the SHA-256 that the build reported, which the bundle must have")
 
 
-def add_reason(parser: ArgumentParser, default: str | None = None) -> None:
+def add_reason(parser: ArgumentParser, default: str | None = None, *, required: bool = True) -> None:
+    required = required and default is None
     parser.add_argument(
-        "-m", "--message", metavar="TEXT", required=default is None, default=default, type=_reason, help="why"
+        "-m", "--message", metavar="TEXT", required=required, default=default, type=_reason, help="why"
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from keel_actions.agent.channel import Channel, TransientError
+from keel_actions.agent.channel import TRIAL_SESSION, Channel, TransientError
 from keel_actions.agent.reply import Reply, Status
 from keel_actions.core.findings import KeelError
 
@@ -40,7 +40,7 @@ class Observation:
 
 async def _converse(channel: Channel, prompts: Sequence[str]) -> tuple[Observation, float | None]:
     """Also the least seconds to wait before a retry, if one may help."""
-    session, replies, slowest = f"keel-{os.urandom(16).hex()}", [], 0.0
+    session, replies, slowest = f"{TRIAL_SESSION}{os.urandom(16).hex()}", [], 0.0
     for prompt in prompts:
         started = time.monotonic()
         try:

@@ -1,7 +1,16 @@
 """An envelope in one line, for people."""
 
 from keel_actions.core.text import listed
-from keel_actions.evidence.events import Event, Release, Resume, Retirement, Rollback, Stop
+from keel_actions.evidence.events import (
+    Event,
+    Receipt,
+    Rejection,
+    Release,
+    Resume,
+    Retirement,
+    Rollback,
+    Stop,
+)
 
 
 def described(event: Event) -> str:
@@ -21,3 +30,8 @@ def described(event: Event) -> str:
             return event.note
         case Resume():
             return f"{event.signed.login}: {event.reason}"
+        case Receipt(permit=permit):
+            what = f"{permit.action} on {permit.target} in {permit.environment}"
+            return f"{event.outcome}: {what}, permitted by {event.signed.login}"
+        case Rejection():
+            return f"proposal {event.proposal}, by {event.signed.login}: {event.reason}"

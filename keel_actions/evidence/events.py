@@ -1,5 +1,6 @@
 """What an envelope can record. These models are a stored format: add to them, and change nothing."""
 
+from enum import StrEnum
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -10,6 +11,8 @@ from keel_actions.core.model import Model
 from keel_actions.core.seat import Seat
 from keel_actions.core.tiers import Severity
 from keel_actions.evals.result import EvalResult
+from keel_actions.evidence.permit import Permit
+from keel_actions.harness.proposals import Stamp
 from keel_actions.seats.records import Loosening, RulingRecord, SeatSignature
 
 
@@ -82,4 +85,35 @@ class Resume(Model):
     signed: SeatSignature
 
 
-Event = Annotated[Release | Rollback | Retirement | Stop | Resume, Field(discriminator="kind")]
+class Outcome(StrEnum):
+    VERIFIED = "VERIFIED"
+    MISMATCH = "MISMATCH"
+    # The permit is spent, and the tool's write was never called.
+    NOT_RUN = "NOT_RUN"
+    UNKNOWN = "UNKNOWN"
+
+
+class Receipt(Model):
+    """What came of a permit. The state before is the permit's."""
+
+    kind: Literal["receipt"] = "receipt"
+    permit: Permit
+    signed: SeatSignature
+    outcome: Outcome
+    # None if the state could not be read back.
+    after: Stamp | None
+    # The fields of the postcondition that it lacks.
+    unmet: tuple[str, ...]
+    detail: str | None
+
+
+class Rejection(Model):
+    kind: Literal["rejection"] = "rejection"
+    proposal: str
+    reason: str
+    signed: SeatSignature
+
+
+Event = Annotated[
+    Release | Rollback | Retirement | Stop | Resume | Receipt | Rejection, Field(discriminator="kind")
+]

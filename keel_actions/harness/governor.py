@@ -22,7 +22,9 @@ from keel_actions.harness.converse import (
     tokens_of,
     value_of,
 )
+from keel_actions.harness.proposals import Drafts
 from keel_actions.harness.rules import Rulebook, Screened
+from keel_actions.harness.write_tools import write_tools_of
 
 __all__ = ["GUARDRAIL_RULE", "Blocked", "Governor", "OverBudget", "Turn"]
 
@@ -47,6 +49,7 @@ class Governor:
         self.rules = Rulebook(spec.rules, secrets)
         self.budget = Budget(spec.manifest.max_tokens_per_session)
         self.write_tools = {tool.name for tool in spec.tools if tool.effect is ToolEffect.WRITE}
+        self.draftable = write_tools_of(spec)
 
     def turn(self, session: str, prompt: str) -> "Turn":
         return Turn(self, session, prompt)
@@ -60,6 +63,7 @@ class Turn:
         self._fired: dict[str, None] = {}
         self._calls: list[Json] = []
         self._awaited: dict[str, Json] = {}
+        self._drafts = Drafts(governor.draftable, governor.rules)
         self._tokens_in = self._tokens_out = 0
         self._failure: tuple[str, bool] | None = None
         self.blocked = False
@@ -115,6 +119,8 @@ class Turn:
         elif error is not None:
             cause = shortened(self._rules.conceal(error), 2000)
             outcome = {"status": Status.ERROR, "error": cause, "retryable": retryable}
+        elif draft := self._drafts.made:
+            outcome |= {"status": Status.HUMAN_GO_REQUIRED, "proposal": draft.model_dump(mode="json")}
         return Reply(
             **outcome,
             tool_calls=tuple(
@@ -139,12 +145,13 @@ class Turn:
         return safe
 
     def _tool_result(self, result: Json, new: bool) -> Json:
+        result = self._drafts.answered(result, self._awaited.get(result["toolUseId"]) if new else None)
         parts = [self._screened(block, Place.TOOL_RESULT) for block in result.get("content", [])]
         content = [self._heed(part) if new else part.value for part in parts]
         blocked = any(part.blocked for part in parts)
         result = {**result, "content": [{"text": _WITHHELD}] if blocked else content}
         if new and (call := self._awaited.pop(result["toolUseId"], None)):
-            call["result"] = value_of(result)
+            call.update(result=value_of(result), failed=result.get("status") == "error")
         return result
 
     def _screened(self, block: Json, *places: Place) -> Screened:

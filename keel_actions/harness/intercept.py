@@ -16,6 +16,7 @@ from botocore.client import BaseClient
 from botocore.exceptions import BotoCoreError, ClientError
 
 from keel_actions.harness.converse import SESSION_HEADER, Json, is_transient, stream_events
+from keel_actions.harness.drafting import Drafting
 from keel_actions.harness.governor import Blocked, Turn
 from keel_actions.harness.invoke_model import Events, Unsupported, invoke_model
 from keel_actions.harness.relay import RelayedTurn
@@ -23,17 +24,17 @@ from keel_actions.harness.relay import RelayedTurn
 AnyTurn = Turn | RelayedTurn
 
 _current: contextvars.ContextVar[AnyTurn | None] = contextvars.ContextVar("turn", default=None)
-_open: set[AnyTurn] = set()
+_open: dict[AnyTurn, Drafting] = {}
 
 
 @contextmanager
-def answering(turn: AnyTurn) -> Iterator[None]:
+def answering(turn: AnyTurn, drafting: Drafting) -> Iterator[None]:
     token = _current.set(turn)
-    _open.add(turn)
+    _open[turn] = drafting
     try:
         yield
     finally:
-        _open.remove(turn)
+        del _open[turn]
         _current.reset(token)
 
 
@@ -49,6 +50,10 @@ def _turn() -> AnyTurn:
 
 def _converse(send: Callable[[Json], Json], request: Json) -> Json:
     turn = _turn()
+    return _open[turn].converse(partial(_call_model, turn, send), request)
+
+
+def _call_model(turn: AnyTurn, send: Callable[[Json], Json], request: Json) -> Json:
     try:
         return turn.after(send(turn.before(request)))
     except Blocked as blocked:

@@ -11,13 +11,14 @@ from typing import Any
 
 import boto3
 from bedrock_agentcore import BedrockAgentCoreApp
+from botocore.exceptions import ClientError
 
 from keel_actions.agent.spec import SPEC_FILE, TEAM_FOLDER, AgentSpec
 from keel_actions.harness import intercept
+from keel_actions.harness.drafting import drafter
 from keel_actions.harness.environment import mask_output, set_variables
 from keel_actions.harness.governor import Governor
 from keel_actions.harness.relay import Relay
-from keel_actions.harness.runs import RunRecord
 from keel_actions.harness.server import Server
 from keel_actions.harness.sessions import Sessions, StartError
 
@@ -53,11 +54,12 @@ def _server(spec: AgentSpec, team: Path, settings: Mapping[str, str]) -> Server:
         spec = spec.model_copy(update={"manifest": spec.manifest.model_copy(update={"guardrail": guardrail})})
     intercept.install(brokered=brokered)
     bucket = settings.get("KEEL_AUDIT_BUCKET")
-    keep = _audit_bucket(bucket) if bucket else None
+    put_once = _audit_bucket(bucket) if bucket else None
     secrets = set_variables(spec.manifest, environment, brokered=brokered)
     mask_output(secrets)
     governor = Relay(spec) if brokered else Governor(spec, secrets)
-    return Server(governor, _sessions(spec, team), environment, settings.get("KEEL_BUNDLE"), keep)
+    sessions = _sessions(spec, team)
+    return Server(governor, sessions, environment, settings.get("KEEL_BUNDLE"), put_once, drafter(spec, team))
 
 
 def _sessions(spec: AgentSpec, team: Path) -> Sessions:
@@ -73,16 +75,19 @@ def _sessions(spec: AgentSpec, team: Path) -> Sessions:
     return Sessions(BuiltAgent(spec).conversation, _KEPT_HISTORIES)
 
 
-def _audit_bucket(bucket: str) -> Callable[[RunRecord], None]:
+def _audit_bucket(bucket: str) -> Callable[[str, bytes], bool]:
     client = boto3.Session().client("s3")
 
-    def keep(record: RunRecord) -> None:
-        body = record.model_dump_json().encode()
-        client.put_object(
-            Bucket=bucket, Key=record.key, Body=body, IfNoneMatch="*", ChecksumAlgorithm="SHA256"
-        )
+    def put_once(key: str, data: bytes) -> bool:
+        try:
+            client.put_object(Bucket=bucket, Key=key, Body=data, IfNoneMatch="*", ChecksumAlgorithm="SHA256")
+        except ClientError as error:
+            if error.response["Error"]["Code"] != "PreconditionFailed":
+                raise
+            return False
+        return True
 
-    return keep
+    return put_once
 
 
 def _address(settings: Mapping[str, str]) -> dict[str, Any]:

@@ -12,8 +12,10 @@ from botocore.exceptions import BotoCoreError, ClientError
 from starlette.responses import Response
 
 from keel_actions.agent.reply import Reply, Status
+from keel_actions.harness.drafting import Drafting
 from keel_actions.harness.governor import Governor
 from keel_actions.harness.intercept import answering
+from keel_actions.harness.proposals import with_stored_proposal
 from keel_actions.harness.relay import Relay
 from keel_actions.harness.runs import RunRecord
 from keel_actions.harness.sessions import Sessions
@@ -27,7 +29,8 @@ class Server:
     sessions: Sessions
     environment: str
     bundle: str | None
-    keep: Callable[[RunRecord], None] | None
+    put_once: Callable[[str, bytes], bool] | None
+    drafting: Callable[[], Drafting]
 
     def invoke(self, payload: Any, context: Any) -> Response:
         at, started = datetime.now(UTC), time.monotonic()
@@ -47,7 +50,7 @@ class Server:
         if turn.blocked:
             return turn.reply(None)
         try:
-            with self.sessions.conversation(session) as ask, answering(turn):
+            with self.sessions.conversation(session) as ask, answering(turn, self.drafting()):
                 return turn.reply(ask(turn.question, context))
         except (Exception, SystemExit) as error:
             traceback.print_exc()
@@ -55,7 +58,7 @@ class Server:
 
     def _recorded(self, reply: Reply, session: str, at: datetime, started: float) -> Reply:
         """No answer leaves without its record."""
-        if self.keep is None:
+        if self.put_once is None:
             return reply
         record = RunRecord.of(
             reply,
@@ -66,8 +69,8 @@ class Server:
             latency_ms=round((time.monotonic() - started) * 1000),
         )
         try:
-            self.keep(record)
+            self.put_once(record.key, record.model_dump_json().encode())
+            return with_stored_proposal(reply, record, session, self.put_once)
         except (BotoCoreError, ClientError) as error:
             cause = f"The call could not be recorded, so its answer is withheld: {error}"
             return Reply(status=Status.ERROR, error=cause, retryable=True, bundle=self.bundle)
-        return reply

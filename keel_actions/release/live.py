@@ -1,14 +1,17 @@
-"""Asks the live agent."""
+"""What is live."""
 
-import asyncio
-import uuid
+from pathlib import Path
 
-from keel_actions.agent.channel import Setting, TransientError
-from keel_actions.agent.reply import Reply
+from keel_actions.agent.spec import SPEC_FILE, AgentSpec
+from keel_actions.bundle.archive import Bundle
+from keel_actions.core.files import cached_folder
+from keel_actions.core.storage import Store
+from keel_actions.evidence.chain import RESTORE
+from keel_actions.evidence.codes import EVIDENCE_UNREADABLE
+from keel_actions.evidence.envelope import bundle_key
 from keel_actions.evidence.ledger import Standing
-from keel_actions.release.codes import NO_ANSWER, NOT_LIVE
+from keel_actions.release.codes import NOT_LIVE
 from keel_actions.release.journal import Journal
-from keel_actions.targets.protocols import Runtime
 
 
 def not_live(agent: str, environment: str) -> Exception:
@@ -25,12 +28,16 @@ def live_standing(journal: Journal, environment: str) -> Standing:
     return standing
 
 
-def ask_live(runtime: Runtime, question: str) -> tuple[Reply, Setting]:
-    async def ask() -> tuple[Reply, Setting]:
-        async with runtime.open("live") as agent:
-            return await agent.channel.ask(question, str(uuid.uuid4())), agent.setting
+def released_spec(audit: Store, agent: str, digest: str) -> AgentSpec:
+    """Of a promoted bundle. It is cached by the digest, so each bundle is fetched once."""
 
-    try:
-        return asyncio.run(ask())
-    except TransientError as error:
-        raise NO_ANSWER.error(f"The agent did not answer: {error}", "Ask again.") from error
+    def fill(folder: Path) -> None:
+        key = bundle_key(agent, digest)
+        bundle = Bundle(audit.get(key) or b"")
+        if bundle.digest != digest:
+            raise EVIDENCE_UNREADABLE.error(
+                "The evidence does not hold the bundle that is live.", RESTORE, path=audit.locate(key)
+            )
+        (folder / SPEC_FILE).write_bytes(bundle.archive.read(SPEC_FILE))
+
+    return AgentSpec.model_validate_json((cached_folder("specs", digest, fill) / SPEC_FILE).read_bytes())

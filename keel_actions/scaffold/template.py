@@ -61,8 +61,8 @@ def example_files(example: str) -> Files:
 
 def starting_files(example: str | None) -> Files:
     overlay = example_files(example) if example else {}
-    has_own_agent = b"\nentrypoint:" in overlay.get("manifest.yaml", b"")
-    return (adoption_files("") if has_own_agent else template_files()) | overlay
+    # An example with a manifest is another agent, and no variant of the rights desk.
+    return (adoption_files("") if "manifest.yaml" in overlay else template_files()) | overlay
 
 
 def personalised(files: Files, name: str, platform: Platform) -> Files:

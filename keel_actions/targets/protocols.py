@@ -11,6 +11,7 @@ from keel_actions.bundle.machine import Machine
 from keel_actions.bundle.signatures import Signer, Verifier
 from keel_actions.core.storage import Store
 from keel_actions.evidence.registry import Registry
+from keel_actions.targets.execution import Call, Result
 
 if TYPE_CHECKING:
     from boto3 import Session
@@ -38,6 +39,9 @@ class Runtime(Protocol):
     def resolve(self, endpoint: Endpoint) -> Deployed | None: ...
 
     def open(self, endpoint: Endpoint) -> AbstractAsyncContextManager[RunningAgent]: ...
+
+    def execute(self, call: Call, executor: str) -> Result:
+        """In the live bundle's executor, which must have this digest, with access for this one call."""
 
     def remove(self) -> None: ...
 
@@ -86,6 +90,12 @@ class Target(Protocol):
 
     def model_session(self) -> "Session | None":
         """The credentials for a broker that calls Bedrock; None for the user's own."""
+
+    def of(self, agent: str) -> "Target":
+        """The same target and credentials, bound to this agent."""
+
+    def first_security_holder(self) -> str | None:
+        """The login that the platform enrolled the agent with, on a target that keeps one."""
 
     def runtime(self, agent: str, environment: str) -> Runtime: ...
 

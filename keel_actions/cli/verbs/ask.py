@@ -1,40 +1,42 @@
-"""Ask the live agent one question."""
+"""Ask the live agent one question. An interrupted run is taken up when its question is asked again."""
 
-import json
 from argparse import ArgumentParser, Namespace
 
-from keel_actions.agent.reply import Status
 from keel_actions.cli.options import Workspace, add_backend, add_environment, add_target
 from keel_actions.cli.terminal import Terminal
 from keel_actions.core.codes import USAGE
 from keel_actions.core.report import Report
-from keel_actions.release.codes import NO_ANSWER
-from keel_actions.release.live import ask_live, not_live
+from keel_actions.harness.rules import Rulebook
+from keel_actions.release.live import not_live, released_spec
+from keel_actions.writes.asking import Asker
+from keel_actions.writes.records import Records
+from keel_actions.writes.runs import Runs
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("question", metavar="QUESTION")
+    parser.add_argument("question", nargs="?", metavar="QUESTION")
+    parser.add_argument("--resume", action="store_true", help="in place of one: take up all interrupted runs")
     add_environment(parser)
     add_target(parser)
     add_backend(parser)
 
 
 def run(args: Namespace, terminal: Terminal) -> Report:
-    if not args.question.strip():
+    if args.resume and args.question is not None:
+        raise USAGE.error("Both a question and --resume were given.", "Give one of the two.")
+    if not args.resume and not (args.question or "").strip():
         raise USAGE.error("The question is empty.", 'Give one in quotes: keel ask "..."')
     workspace = Workspace(args)
-    runtime = workspace.target(workspace.agent).runtime(workspace.agent, workspace.environment)
-    if runtime.resolve("live") is None:
-        raise not_live(workspace.agent, workspace.environment)
-    reply, setting = ask_live(runtime, args.question)
-    if reply.status is Status.ERROR:
-        raise NO_ANSWER.error(f"The agent failed: {reply.error}", "Ask again; or mend the cause, and ship.")
-    answer = reply.answer
-    return Report(
-        "Ask",
-        headline="; ".join(
-            [reply.status, *(f"rule {rule} fired" for rule in reply.rules_fired), *setting.caveats]
-        ),
-        text=answer if isinstance(answer, str) else json.dumps(answer, indent=2, ensure_ascii=False),
-        data=reply.model_dump(mode="json"),
+    agent, environment = workspace.agent, workspace.environment
+    target = workspace.target(agent)
+    runtime = target.runtime(agent, environment)
+    if (live := runtime.resolve("live")) is None:
+        raise not_live(agent, environment)
+    asker = Asker(
+        runtime,
+        Records(target.records, agent),
+        Runs(workspace.store / "asks" / args.target / agent / environment),
+        Rulebook(released_spec(target.audit, agent, live.bundle).rules),
+        terminal,
     )
+    return asker.resume() if args.resume else asker.ask(args.question)

@@ -22,20 +22,28 @@ from keel_actions.targets.aws.codes import (
     REACH_NOT_APPLIED,
 )
 from keel_actions.targets.aws.errors import RUN_AGAIN, calling_aws
+from keel_actions.targets.aws.executor import invoke_executor
 from keel_actions.targets.aws.names import Names, Place, reach_digest
 from keel_actions.targets.aws.sessions import Session
 from keel_actions.targets.aws.stacks import APPLY, Stack, not_enrolled, read_stack
 from keel_actions.targets.aws.store import S3Store
+from keel_actions.targets.execution import Call, Result, silent
 from keel_actions.targets.protocols import Deployed, Endpoint
 
 # A session keeps its code through a rollback and cannot be listed, so its life is kept short.
 _LIFECYCLE = {"idleRuntimeSessionTimeout": 900, "maxLifetime": 3600}
+# On each version of the agent: the executor's id, and its version from the same bundle.
+_PAIRED = "KEEL_EXECUTOR"
 
 
 def _deployed(version: Description | None) -> Deployed | None:
     """None for the placeholder that a runtime is made with."""
     bundle = version and version.get("environmentVariables", {}).get("KEEL_BUNDLE")
     return Deployed(version["agentRuntimeVersion"], bundle) if version and bundle else None
+
+
+def _zip_of(version: Description) -> Mapping[str, str]:
+    return dict(version["agentRuntimeArtifact"].get("codeConfiguration", {}).get("code", {}).get("s3", {}))
 
 
 @dataclass
@@ -69,6 +77,11 @@ class AgentCoreRuntime:
         )
 
     @cached_property
+    def _executor(self) -> ControlPlane | None:
+        identifier = self._stack.outputs.get("ExecutorId")
+        return ControlPlane(self._control.client, identifier) if identifier else None
+
+    @cached_property
     def _artifacts(self) -> S3Store:
         return S3Store(self._session, self.place.artifact_bucket, self.place.account)
 
@@ -93,63 +106,78 @@ class AgentCoreRuntime:
                 "Treat it as an incident: something other than a release wrote to the runtime or its bucket.",
             )
 
-    def _configuration(self, bundle: Bundle, stored: Mapping[str, str]) -> dict[str, Any]:
-        """All of it, from the stack: an update drops whatever it does not repeat."""
-        manifest, outputs = bundle.spec.manifest, self._stack.outputs
-        return {
-            "agentRuntimeArtifact": {
-                "codeConfiguration": {
-                    "code": {"s3": stored},
-                    "runtime": f"PYTHON_{self.names.platform.python.replace('.', '_')}",
-                    "entryPoint": [ENTRY_FILE],
-                }
-            },
-            "roleArn": outputs["RuntimeRoleArn"],
-            "networkConfiguration": {
-                "networkMode": "VPC",
-                "networkModeConfig": {
-                    "subnets": outputs["Subnets"].split(","),
-                    "securityGroups": [outputs["SecurityGroup"]],
-                },
-            },
-            "protocolConfiguration": {"serverProtocol": "HTTP"},
-            "lifecycleConfiguration": _LIFECYCLE,
-            "metadataConfiguration": {"requireMMDSV2": True},
-            "environmentVariables": {
-                "KEEL_BUNDLE": bundle.digest,
-                "KEEL_ENVIRONMENT": self.place.environment,
-                "KEEL_MODEL": manifest.model.invoked_id,
-                "KEEL_GUARDRAIL": self.names.guardrail_arn(self.place.account, manifest.guardrail),
-                "KEEL_AUDIT_BUCKET": self.names.evidence_bucket,
-            },
-        }
-
-    def upload(self, bundle: Bundle, script: bytes | None, fixtures: Mapping[str, bytes]) -> Deployed:
-        self.actor.intend_change(self.place)
-        self._refuse_unapplied_reach(bundle.spec.manifest)
-        if self._control.version() is None:
-            raise not_enrolled(f"runtime for {self}, as after a retirement")
-        key = f"{self.place.artifact_prefix}{bundle.digest}.zip"
-        self._artifacts.put_once(key, bundle.data)
+    def _stored(self, code: Bundle) -> dict[str, str]:
+        key = f"{self.place.artifact_prefix}{code.digest}.zip"
+        self._artifacts.put_once(key, code.data)
         stored = {
             "bucket": self.place.artifact_bucket,
             "prefix": key,
             "versionId": self._artifacts.version(key) or "",
         }
-        self._refuse_other_bytes(stored, bundle.digest)
-        return Deployed(self._control.publish(self._configuration(bundle, stored)), bundle.digest)
+        self._refuse_other_bytes(stored, code.digest)
+        return stored
+
+    def _configuration(
+        self, code: Bundle, role: str, group: str, variables: dict[str, str]
+    ) -> dict[str, Any]:
+        """All of it, from the stack's outputs: an update drops whatever it does not repeat."""
+        outputs = self._stack.outputs
+        return {
+            "agentRuntimeArtifact": {
+                "codeConfiguration": {
+                    "code": {"s3": self._stored(code)},
+                    "runtime": f"PYTHON_{self.names.platform.python.replace('.', '_')}",
+                    "entryPoint": [ENTRY_FILE],
+                }
+            },
+            "roleArn": outputs[role],
+            "networkConfiguration": {
+                "networkMode": "VPC",
+                "networkModeConfig": {
+                    "subnets": outputs["Subnets"].split(","),
+                    "securityGroups": [outputs[group]],
+                },
+            },
+            "protocolConfiguration": {"serverProtocol": "HTTP"},
+            "lifecycleConfiguration": _LIFECYCLE,
+            "metadataConfiguration": {"requireMMDSV2": True},
+            "environmentVariables": variables,
+        }
+
+    def upload(self, bundle: Bundle, script: bytes | None, fixtures: Mapping[str, bytes]) -> Deployed:
+        manifest = bundle.spec.manifest
+        self.actor.intend_change(self.place)
+        self._refuse_unapplied_reach(manifest)
+        if self._control.version() is None:
+            raise not_enrolled(f"runtime for {self}, as after a retirement")
+        common = {"KEEL_BUNDLE": bundle.digest, "KEEL_ENVIRONMENT": self.place.environment}
+        variables = {
+            **common,
+            "KEEL_MODEL": manifest.model.invoked_id,
+            "KEEL_GUARDRAIL": self.names.guardrail_arn(self.place.account, manifest.guardrail),
+            "KEEL_AUDIT_BUCKET": self.names.evidence_bucket,
+        }
+        if bundle.executor and self._executor:
+            wanted = self._configuration(bundle.executor, "ExecutorRoleArn", "ExecutorSecurityGroup", common)
+            variables[_PAIRED] = f"{self._executor.runtime_id}:{self._executor.publish(wanted)}"
+        wanted = self._configuration(bundle, "RuntimeRoleArn", "SecurityGroup", variables)
+        return Deployed(self._control.publish(wanted), bundle.digest)
 
     def find(self, version: str) -> Deployed | None:
         self.actor.intend_change(self.place)
         found = self._control.version(version)
         if found and (deployed := _deployed(found)):
-            code = found["agentRuntimeArtifact"].get("codeConfiguration", {}).get("code", {})
-            self._refuse_other_bytes(code.get("s3", {}), deployed.bundle)
+            self._refuse_other_bytes(_zip_of(found), deployed.bundle)
             return deployed
         return None
 
     def point(self, endpoint: Endpoint, version: str) -> None:
         self.actor.intend_change(self.place)
+        # The executor first, since a run that is taken up again looks only at the agent.
+        if endpoint == "live" and self._executor and (found := self._control.version(version)):
+            executor, _, paired = found.get("environmentVariables", {}).get(_PAIRED, "").partition(":")
+            if executor == self._executor.runtime_id:
+                self._executor.point("live", paired)
         self._control.point(endpoint, version)
 
     def _behind(self, endpoint: Endpoint) -> Description | None:
@@ -188,9 +216,20 @@ class AgentCoreRuntime:
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
 
+    def execute(self, call: Call, executor: str) -> Result:
+        control = self._executor
+        live = control.endpoint("live") if control else None
+        version = control.version(live["liveVersion"]) if control and live and "liveVersion" in live else None
+        if not (version and (deployed := _deployed(version)) and deployed.bundle == call.bundle):
+            raise silent(f"that of the bundle {call.bundle[:12]} is not live")
+        self._refuse_other_bytes(_zip_of(version), executor)
+        return invoke_executor(self._session(), self._stack.outputs, call)
+
     def remove(self) -> None:
         if self._found_stack and self._control.version():
             self.actor.intend_change(self.place)
+            if self._executor:
+                self._executor.delete(("live",))
             self._control.delete(get_args(Endpoint))
 
     @property

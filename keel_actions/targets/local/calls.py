@@ -12,6 +12,7 @@ from keel_actions.agent.channel import Channel, RunningAgent, TransientError
 from keel_actions.agent.reply import Reply, Status
 from keel_actions.core.findings import Finding, KeelError
 from keel_actions.core.storage import Store
+from keel_actions.harness.proposals import with_stored_proposal
 from keel_actions.harness.runs import RunRecord
 from keel_actions.harness.secrets import mask_secrets
 
@@ -85,6 +86,8 @@ class Recorder:
     agent: str
     environment: str
     bundle: str
+    # Where proposals go. With none, none can be permitted.
+    records: Store | None = None
     _recorded: set[Finding] = field(default_factory=set)
 
     def around(self, agent: RunningAgent) -> Channel:
@@ -96,7 +99,9 @@ class Recorder:
             self.write(_failure(str(error)), str(uuid.uuid4()), datetime.now(UTC), 0, [])
         return error
 
-    def write(self, reply: Reply, session: str, at: datetime, seconds: float, seen: list[Finding]) -> None:
+    def write(
+        self, reply: Reply, session: str, at: datetime, seconds: float, seen: list[Finding]
+    ) -> RunRecord:
         record = RunRecord.of(
             reply.model_copy(update={"bundle": self.bundle}),
             agent=self.agent,
@@ -110,6 +115,7 @@ class Recorder:
             record.key, record.model_copy(update={"attempts": attempts}).model_dump_json().encode()
         )
         self._recorded.update(seen)
+        return record
 
 
 def _failure(cause: str) -> Reply:
@@ -130,5 +136,7 @@ class _Recorded:
             reply = _failure(str(error))
             raise
         finally:
-            self.recorder.write(reply, session, at, time.monotonic() - began, list(self.agent.witnessed()))
-        return reply
+            seen = list(self.agent.witnessed())
+            record = self.recorder.write(reply, session, at, time.monotonic() - began, seen)
+        records = self.recorder.records
+        return with_stored_proposal(reply, record, session, records.put_once) if records else reply

@@ -47,5 +47,6 @@ class FolderStore:
     def locate(self, key: str) -> str:
         return str(self._path(key))
 
-    def folders(self) -> Iterator[str]:
-        return (path.name for path in sorted(self.root.glob("*/")))
+    def folders(self, prefix: str = "") -> Iterator[str]:
+        _, names, _ = next(os.walk(self._path(prefix), onerror=_raise_unless_absent), ("", [], []))
+        return iter(sorted(names))

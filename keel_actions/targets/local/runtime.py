@@ -20,6 +20,7 @@ from keel_actions.core.findings import KeelError
 from keel_actions.core.model import Model
 from keel_actions.core.storage import Store
 from keel_actions.policy.backend import Backend
+from keel_actions.targets.execution import Call, Result, silent
 from keel_actions.targets.protocols import Deployed, Endpoint
 
 M = TypeVar("M", bound=Model)
@@ -56,6 +57,7 @@ class LocalRuntime:
     audit: Store
     # In place of open_agent, for the drill's decoys.
     launch: Callable[..., AbstractAsyncContextManager[RunningAgent]] | None = None
+    records: Store | None = None
 
     def upload(self, bundle: Bundle, script: bytes | None, fixtures: Mapping[str, bytes]) -> Deployed:
         version = _Version(
@@ -106,11 +108,12 @@ class LocalRuntime:
         # Imported here, so that a stop does not wait for the broker to load.
         from keel_actions.box.launch import open_agent
         from keel_actions.targets.local.calls import Recorder, Stoppable
+        from keel_actions.targets.local.services import Changes
 
         if not (deployed := self.resolve(endpoint)):
             message = f"{self.agent} has no {endpoint} version in {self.environment}."
             raise NOT_DEPLOYED.error(message, "Release one: keel ship")
-        recorder = Recorder(self.audit, self.agent, self.environment, deployed.bundle)
+        recorder = Recorder(self.audit, self.agent, self.environment, deployed.bundle, self.records)
         before = self._read("stop", _Stop)
         if endpoint == "live" and before and before.note is not None:
             raise recorder.refused(self._stopped_error(before))
@@ -122,7 +125,9 @@ class LocalRuntime:
 
         version = self._version(deployed.version)
         script = None if version.script is None else self._blob(version.script)
-        fixtures = {path: self._blob(digest) for path, digest in version.fixtures.items()}
+        fixtures = self._fixtures(version)
+        if endpoint == "live":
+            fixtures = Changes(self.folder / "changes").over(fixtures)
         with unpacked(Bundle(self._blob(version.bundle))) as files:
             starting = (self.launch or open_agent)(
                 files,
@@ -134,6 +139,31 @@ class LocalRuntime:
             )
             async with Stoppable(starting, refuse_after_a_stop) as agent:
                 yield replace(agent, channel=recorder.around(agent)) if endpoint == "live" else agent
+
+    def execute(self, call: Call, executor: str) -> Result:
+        from keel_actions.targets.local.executor import execute_in_box
+        from keel_actions.targets.local.services import Changes, WritableServices
+
+        live = self.resolve("live")
+        version = self._version(live.version) if live else None
+        code = Bundle(self._blob(version.bundle)).executor if version else None
+        if not (version and code and (version.bundle, code.digest) == (call.bundle, executor)):
+            raise silent(f"the bundle {call.bundle[:12]} is not live")
+
+        def refusal() -> str | None:
+            if call.arguments is None:
+                return "Reading the state gives no write access."
+            return None if self.stopped() is None else "The agent is stopped."
+
+        reach, changes = code.spec.manifest.access.write, Changes(self.folder / "changes")
+        with unpacked(code) as files, changes.alone():
+            services = WritableServices(reach, self._fixtures(version), changes, refusal)
+            return execute_in_box(
+                replace(files, digest=version.bundle), call, services, self.environment, self.require_box
+            )
+
+    def _fixtures(self, version: _Version) -> dict[str, bytes]:
+        return {path: self._blob(digest) for path, digest in version.fixtures.items()}
 
     def _stopped_error(self, stop: _Stop) -> KeelError:
         message = f"{self.agent} is stopped in {self.environment}: {stop.note or 'since lifted'}"

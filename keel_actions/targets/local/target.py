@@ -27,11 +27,19 @@ class LocalTarget:
     def model_session(self) -> None:
         return None
 
+    def of(self, agent: str) -> "LocalTarget":
+        return self
+
+    def first_security_holder(self) -> None:
+        return None
+
     def runtime(self, agent: str, environment: str) -> Runtime:
         from keel_actions.targets.local.runtime import LocalRuntime
 
         folder = self.store / "runtimes" / agent / environment
-        return LocalRuntime(folder, agent, environment, self.backend, self.require_box, self.audit)
+        return LocalRuntime(
+            folder, agent, environment, self.backend, self.require_box, self.audit, records=self.records
+        )
 
     def agents(self) -> Iterator[str]:
         return self.audit.folders()
