@@ -7,6 +7,17 @@ from pydantic import ConfigDict, Field
 
 from keel_actions.core.model import Model
 
+# What the scripted model says in place of an answer, before the cause.
+_GAVE_UP = "The scripted model "
+
+
+def giving_up(cause: str) -> str:
+    return _GAVE_UP + cause
+
+
+def gave_up(answer: Any) -> bool:
+    return isinstance(answer, str) and _GAVE_UP in answer
+
 
 class Status(StrEnum):
     ANSWERED = "answered"

@@ -10,8 +10,9 @@ import yaml
 
 from keel_actions.agent.files import AgentFiles
 from keel_actions.agent.golden import Kind
-from keel_actions.agent.reply import Reply, Status
+from keel_actions.agent.reply import Reply, Status, gave_up
 from keel_actions.core.codes import USAGE
+from keel_actions.core.text import shortened
 from keel_actions.evals.ask import Observation
 from keel_actions.evals.codes import NO_DRAFT
 from keel_actions.evals.matching import cites, object_in, scalars
@@ -93,6 +94,8 @@ def draft_golden(
         behaviour = {"rule_fired": fired[0]} if (fired := seen.replies[-1].rules_fired) else {}
     elif status is Status.HUMAN_GO_REQUIRED:
         expected, behaviour = {}, {"status": str(status)}
+    elif gave_up(answer := seen.replies[-1].answer):
+        raise NO_DRAFT.error(shortened(redactor.concealed(answer), 2000), "Mend the cause, and run again.")
     elif not (expected := _expected(seen.replies, redactor)):
         raise NO_DRAFT.error("The answer is empty, or all of it is secret.", "Write this golden by hand.")
     if tools := sorted({call.name for reply in seen.replies for call in reply.tool_calls or ()}):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from keel_actions.agent.golden import Behaviour, Expected, ExpectedText, Golden
-from keel_actions.agent.reply import Reply, Status, ToolCall
+from keel_actions.agent.reply import Reply, Status, ToolCall, gave_up
 from keel_actions.core.digests import digest_of_json
 from keel_actions.core.model import as_typed
 from keel_actions.core.patterns import compiled
@@ -84,6 +84,9 @@ def answer_mismatches(expected: Expected, answer: Any, schema: Schema | None) ->
     fields = object_in(answer) if expected.answer_fields or not expected.text else None
     if expected.answer_fields and fields is None:
         yield Mismatch(("expected", "answer_fields"), "one JSON object", Said.of(answer))
+        return
+    if gave_up(answer):
+        yield Mismatch(("expected",), "an answer", Said.of(answer))
         return
     if fields is not None:
         yield from _fields(expected, fields, schema)

@@ -16,3 +16,14 @@ def test_a_drafted_golden_and_a_planted_regression_come_through_shards_and_a_sto
     assert {name for name, outcome in outcomes.items() if outcome != "passed"} == {"g-002"}
     assert outcomes[drafted["id"]] == "passed"
     assert len(list(outside.glob("store/**/envelopes/*/*.json"))) == 1
+
+
+def test_the_script_giving_up_is_neither_drafted_nor_a_pass(example):
+    refused = example.keel("golden", "add", "What is new?", "--json")
+    assert refused.codes == {"golden-not-drafted"}
+    assert "offline-model.yaml" in refused.out
+    example.write(
+        "goldens/new.yaml",
+        "id: new\nkind: trap\nquestion: What is new?\nexpected: {text: {not_contains: x1}}\n",
+    )
+    assert example.keel("eval", "--json").json["outcomes"]["new"] == "failed"

@@ -61,7 +61,7 @@ def test_the_answer_follows_what_the_tools_returned():
     [
         (["What time is it?"], {}, "has no line for this question. Add one to offline-model.yaml"),
         (["Where is order 1?"], {"tools": False}, "was given no tools"),
-        (["Where is order 1?", {"count": 1}], {}, "No `if` in offline-model.yaml holds"),
+        (["Where is order 1?", {"count": 1}], {}, "no `if` in offline-model.yaml that holds"),
         (["Where is order 1?", {"count": "two"}], {}, "could not work out"),
     ],
 )

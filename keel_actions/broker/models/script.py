@@ -8,6 +8,7 @@ from typing import Any
 import jmespath
 
 from keel_actions.agent.files import SCRIPTS
+from keel_actions.agent.reply import giving_up
 from keel_actions.broker.models.codes import NO_SCRIPT
 from keel_actions.broker.models.script_file import CAPTURE, PLACEHOLDER, Call, Line, Script
 from keel_actions.core.digests import digest_of
@@ -55,7 +56,7 @@ class ScriptedModel:
         try:
             block = self._next(request)
         except _CannotAnswer as cause:
-            block = {"text": str(cause)}
+            block = {"text": giving_up(str(cause))}
         stop_reason = "tool_use" if "toolUse" in block else "end_turn"
         return response_of([block], stop_reason, estimated_tokens(request), estimated_tokens(block))
 
@@ -84,16 +85,15 @@ class ScriptedModel:
             call = next((each for each in calls if _holds(each.condition, facts)), None)
         if line is None:
             raise _CannotAnswer(
-                f"The scripted model has no line for this question. Add one to {_FILE}, or ask a real model"
-                " with --backend."
+                f"has no line for this question. Add one to {_FILE}, or ask a real model with --backend."
             )
         if failure is not None:
-            raise _CannotAnswer(f"The scripted model got an error from its tool: {_text(failure)}")
+            raise _CannotAnswer(f"got an error from its tool: {_text(failure)}")
         if call is None:
             return {"text": _text(_answer(line, facts))}
         tool, given = call.tool
         if "toolConfig" not in request:
-            raise _CannotAnswer(f"The scripted model needs {tool} for this, and was given no tools.")
+            raise _CannotAnswer(f"needs {tool} for this, and was given no tools.")
         use = {"toolUseId": f"tooluse_{len(messages)}", "name": tool, "input": _filled(given, facts)}
         return {"toolUse": use}
 
@@ -117,7 +117,9 @@ def _answer(line: Line, facts: Json) -> Any:
     for choice in line.answers:
         if _holds(choice.condition, facts):
             return _filled(choice.answer, facts)
-    raise _CannotAnswer(f"No `if` in {_FILE} holds for this question. The script knew: {shown(facts, 1000)}")
+    raise _CannotAnswer(
+        f"found no `if` in {_FILE} that holds for this question. It knew: {shown(facts, 1000)}"
+    )
 
 
 def _holds(condition: str | None, facts: Json) -> bool:
@@ -128,7 +130,7 @@ def _search(expression: str, facts: Json) -> Any:
     try:
         return jmespath.search(expression, facts)
     except (jmespath.exceptions.JMESPathError, TypeError) as error:
-        raise _CannotAnswer(f"The scripted model could not work out `{expression}`: {error}") from error
+        raise _CannotAnswer(f"could not work out `{expression}`: {error}") from error
 
 
 def _filled(template: Any, facts: Json) -> Any:
