@@ -31,4 +31,5 @@ def run_program(
 
 
 def complaint(done: subprocess.CompletedProcess[bytes]) -> str:
-    return shortened(done.stderr.decode(errors="replace").strip(), 2000) or f"exit code {done.returncode}"
+    lines = done.stderr.decode(errors="replace").strip().splitlines()
+    return shortened("\n".join(lines), 2000) or f"exit code {done.returncode}"
