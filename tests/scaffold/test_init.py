@@ -128,3 +128,8 @@ def test_adopting_adds_only_what_is_missing_and_says_what_is_left(existing):
 def test_adopting_does_not_guess_between_two_entrypoints(existing):
     existing.write("a.py", "def ask(q): ...\ndef handler(event, context): ...")
     assert "perhaps a:ask or a:handler" in existing.keel("init", "--adopt").ok().out
+
+
+def test_a_virtual_environment_is_no_part_of_a_change(ruled):
+    ruled.write("venv/pyvenv.cfg", "home = /usr/bin\n")
+    ruled.keel("check").ok()
