@@ -98,7 +98,9 @@ class Golden(Model):
 
     @property
     def prompts(self) -> tuple[str, ...]:
-        return self.turns if self.question is None else (self.question,)
+        """Without the line break that ends a YAML block."""
+        typed = self.turns if self.question is None else (self.question,)
+        return tuple(each.rstrip("\n") or each for each in typed)
 
     @model_validator(mode="after")
     def _asks_and_expects_something(self) -> Self:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
@@ -9,6 +10,13 @@ from typing import Any
 # Control characters other than newline and tab, line separators, direction overrides, lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _RUNNER_COMMAND = re.compile(r"^(\s*:):|(##)(?=\[)", re.MULTILINE)
+_INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
+_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011", "''\"\"--", _INVISIBLE)
+
+
+def as_read(text: str) -> str:
+    """As it reads, whichever quotes and hyphens it has and however its characters were composed."""
+    return text if text.isascii() else unicodedata.normalize("NFKC", text.translate(_PLAIN))
 
 
 def printable(text: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from keel_actions.core.findings import KeelError
 from keel_actions.core.model import as_typed
 from keel_actions.core.parsing import parse_json
+from keel_actions.core.text import as_read
 from keel_actions.core.values import identity
 
 Schema = dict[str, Any]
@@ -50,7 +51,7 @@ def scalars(value: Any, *, keys: bool = False) -> Iterator[str]:
 
 
 def folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(as_read(text).casefold().split())
 
 
 def _stands_alone(

@@ -2,19 +2,17 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 from keel_actions.agent.rules import Action, Place, Rule
 from keel_actions.core.patterns import compiled
+from keel_actions.core.text import as_read
 from keel_actions.harness.secrets import MASK, Span, masked, names_a_secret, secret_spans, well_formed
 
 SECRET_RULE = "secret"
 
-_INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
-_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011", "''\"\"--", _INVISIBLE)
 # A letter or digit of a script that puts spaces between words: not Thai, Lao, Chinese, Japanese or Korean.
 _LETTER = r"[^\W_\u0e00-\u0eff\u2e80-\ud7ff]"
 
@@ -27,8 +25,7 @@ class Screened(NamedTuple):
 
 
 def _plain(text: str) -> str:
-    """As it reads, whichever way its characters were composed."""
-    return text if text.isascii() else unicodedata.normalize("NFKC", well_formed(text).translate(_PLAIN))
+    return text if text.isascii() else as_read(well_formed(text))
 
 
 def _whole(phrase: str) -> str:
