@@ -85,6 +85,8 @@ TWO_KEYS = {
         "write code changed": replaces(WRITE_CODE, "'held': title", "'held': '*'"),
         "code before its contract": lambda team: team.write("tools/later.py", "print(1)\n"),
         "write to read": sets(WRITE_TOOL, "effect", "read"),
+        "another seat permits": sets(WRITE_TOOL, "write.seat", "engineering"),
+        "postcondition": sets(WRITE_TOOL, "write.postcondition", {"held": None}),
         "read to write": sets(READ_TOOL, "effect", "write"),
         "contract removed": lambda team: team.remove(WRITE_TOOL),
         "required dropped": sets(READ_TOOL, "input_schema.required", ["title"]),
@@ -155,7 +157,7 @@ ONE_KEY = {
         "comment in code": replaces(WRITE_CODE, "return {'held': title}", 'return {"held": title}  # Why.'),
         "description": sets(SCHEMA, "properties.available.description", "Whether it may go out."),
         "limit added": sets(READ_TOOL, "input_schema.properties.title.maxLength", 200),
-        "property required": sets(WRITE_TOOL, "input_schema.required", ["title"]),
+        "property required": sets(WRITE_TOOL, "output_schema.required", ["version", "held"]),
     },
     "security": {
         "reach narrowed": both(

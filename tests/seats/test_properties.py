@@ -7,7 +7,7 @@ import json
 from itertools import product
 
 import jsonschema_rs
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from pydantic import create_model
 
@@ -159,6 +159,9 @@ def accepted(schema):
 
 @settings(max_examples=600)
 @given(neighbours(ROOT))
+@example([{"not": {"$ref": "#/items"}, "items": items} for items in ({}, {"minimum": 1})])
+@example([{"unevaluatedProperties": False, "properties": named} for named in ({}, {"a": {}})])
+@example([{"additionalProperties": False, "properties": named} for named in ({}, {"a": {}})])
 def test_a_schema_that_accepts_something_new_is_a_loosening(pair):
     assume(all("items" in schema for schema in pair if "$ref" in schema.get("not", {})))
     assert is_loosening("answer.schema.json", *pair) or accepted(pair[1]) <= accepted(pair[0])

@@ -40,12 +40,20 @@ expected:
   text: {contains: [holdback], any_of: [cinemas, theatres], not_contains: [fee], matches: ['20\\d\\d']}
 behaviour: {tools_not_called: [hold_title], max_tokens: 900}
 """
+_WRITE_CODE_TEXT = """\
+def read(target):
+    return {'version': 1}
+
+def write(state, title):
+    return {'held': title}
+"""
 _WRITE_CONTRACT = {
     "name": "hold_title",
     "description": "Hold a title back.",
     "effect": "write",
-    "input_schema": {"type": "object"},
-    "output_schema": {"type": "object"},
+    "input_schema": {"type": "object", "required": ["title"]},
+    "output_schema": {"type": "object", "properties": {"held": {}}, "required": ["version"]},
+    "write": {"seat": "security", "target": "title", "postcondition": {"held": "${title}"}},
 }
 
 
@@ -56,10 +64,10 @@ class Team(AgentRepo):
         team = cls.init(root, keys, example="rights-desk")
         team.write(PROSE, _PROSE_GOLDEN)
         team.write(WRITE_TOOL, json.dumps(_WRITE_CONTRACT))
-        team.write(WRITE_CODE, "def hold_title(title):\n    return {'held': title}\n")
+        team.write(WRITE_CODE, _WRITE_CODE_TEXT)
         team.replace(MANIFEST, "[development]", "[development, production]")
-        team.append(MANIFEST, "access: {read: {s3: [rights/windows]}}\nendpoint_allowlist: [s3]\n")
-        team.append(MANIFEST, "secrets: {API_KEY: rights/api}\n")
+        team.append(MANIFEST, "access: {read: {s3: [rights/windows]}, write: {s3: [rights/holds]}}\n")
+        team.append(MANIFEST, "endpoint_allowlist: [s3]\nsecrets: {API_KEY: rights/api}\n")
         for seat, login in HOLDERS.items():
             team.keel("seat", login, "--key", keys.public(login), "--seat", seat).ok()
         team.rule_as(*HOLDERS)
