@@ -8,6 +8,7 @@ import pytest
 from keel_actions.targets.aws.profiles import open_profile
 from keel_actions.targets.aws.target import open_target
 from tests.rig.rig import AGENT_ACCOUNT, PRODUCTION_ACCOUNT
+from tests.rig.wire import model
 from tests.support.aws import AGENT, COMMIT, calls_of, operator, refusal, roles_assumed, tiny_bundle, workflow
 
 KEY = f"{AGENT}/release/example"
@@ -157,6 +158,14 @@ def test_a_profile_with_no_tier_can_stop_and_record_it_but_not_resume(rig):
     assert target.audit.put_once(KEY, b"stopped")
     assert refusal(runtime.resume).code == "profile-read-only"
     assert runtime.stopped() == "it leaks"
+
+
+def test_a_profile_with_no_tier_may_still_renew_its_own_sign_in(rig):
+    profile = open_profile(None, rig.platform, rig.person(None))
+    assert profile.refuse_write(model("sso-oidc").operation_model("CreateToken")) is None
+    assert (
+        refusal(profile.refuse_write, model("iam").operation_model("CreateRole")).code == "profile-read-only"
+    )
 
 
 def test_a_profile_does_not_change_an_environment_above_its_tier(rig):

@@ -9,7 +9,8 @@ from botocore.config import Config
 from botocore.exceptions import ClientError
 
 from keel_actions.bundle.signatures import Signer
-from keel_actions.targets.aws.codes import AWS_DENIED, TRIGGER_REFUSED
+from keel_actions.github.codes import TRIGGER_REFUSED
+from keel_actions.targets.aws.codes import AWS_DENIED
 from keel_actions.targets.aws.errors import calling_aws, code_of
 from keel_actions.targets.aws.names import AUDIENCE, Names, Place, operator_role
 from keel_actions.targets.aws.oidc import Job, Trigger

@@ -7,9 +7,6 @@ AWS_CREDENTIALS = Code(
 )
 AWS_DENIED = Code("aws-denied", "AWS refused a call that this step needs.", nature=Nature.UNKNOWN)
 AWS_FAILED = Code("aws-failed", "A call to AWS failed, or did not take effect.", nature=Nature.UNKNOWN)
-TRIGGER_REFUSED = Code(
-    "trigger-refused", "A run of this kind gets no role, or not the one that it asked for."
-)
 PROFILE_READ_ONLY = Code(
     "profile-read-only", "The AWS profile has no tier, or too low a one, for this change."
 )

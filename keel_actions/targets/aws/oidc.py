@@ -13,7 +13,8 @@ from botocore.exceptions import BotoCoreError
 from botocore.httpsession import URLLib3Session
 from botocore.utils import get_environ_proxies
 
-from keel_actions.targets.aws.codes import AWS_CREDENTIALS, TRIGGER_REFUSED
+from keel_actions.github.codes import TRIGGER_REFUSED
+from keel_actions.targets.aws.codes import AWS_CREDENTIALS
 from keel_actions.targets.aws.errors import RUN_AGAIN
 from keel_actions.targets.aws.names import AUDIENCE
 

@@ -18,19 +18,9 @@ from keel_actions.targets.aws.names import Names
 from keel_actions.targets.aws.sessions import Session
 
 TIER_KEY = "keel_tier"
-_READS = (
-    "AssumeRole",
-    "Converse",
-    "Describe",
-    "Filter",
-    "Get",
-    "Head",
-    "Invoke",
-    "List",
-    "Lookup",
-    "Query",
-    "Scan",
-)
+_READS = ("Converse", "Describe", "Filter", "Get", "Head", "Invoke", "List", "Lookup", "Query", "Scan")
+# botocore makes these calls itself, to get and renew a profile's credentials.
+_SIGN_INS = ("AssumeRole", "CreateOAuth2Token", "CreateToken")
 
 
 @dataclass
@@ -73,7 +63,7 @@ class Profile:
 
     def refuse_write(self, model: Any, **_: Any) -> None:
         """For botocore's before-call event."""
-        if not model.name.startswith(_READS):
+        if not model.name.startswith(_READS + _SIGN_INS):
             self.require(Tier.SANDBOX, f"call {model.name}")
 
 

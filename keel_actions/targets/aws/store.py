@@ -43,9 +43,10 @@ class S3Store:
             self._first_versions[key] = list(newest_first)[-1]["VersionId"]
             yield key
 
-    def folders(self) -> Iterator[str]:
-        for page in self._pages("", Delimiter="/"):
-            yield from (folder["Prefix"].removesuffix("/") for folder in page.get("CommonPrefixes", ()))
+    def folders(self, prefix: str = "") -> Iterator[str]:
+        for page in self._pages(prefix, Delimiter="/"):
+            for folder in page.get("CommonPrefixes", ()):
+                yield folder["Prefix"].removeprefix(prefix).removesuffix("/")
 
     def version(self, key: str) -> str | None:
         if key not in self._first_versions:

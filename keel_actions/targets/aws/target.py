@@ -1,7 +1,7 @@
 """The AWS target. Opening it calls nothing: a build needs no credentials, and a stop no audit store."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -36,6 +36,10 @@ class AwsTarget:
     agent: str | None
     actor: Actor
     _runtimes: dict[Place, AgentCoreRuntime] = field(default_factory=dict)
+
+    def of(self, agent: str) -> "AwsTarget":
+        """For a person who goes through many agents on one sign-in."""
+        return replace(self, agent=agent)
 
     @property
     def machine(self) -> Machine:

@@ -95,7 +95,18 @@ class AwsVerifier:
                 raise SIGNATURE_INVALID.error(f"{found}, not {listed(allowed, 'or')}.", _DISTRUST)
         return statement
 
+    def _from_operator(self, signed: bytes) -> Statement | None:
+        try:
+            return _opened_by(self.trust.operator_key, signed)
+        except KeelError:
+            return None
+
     def verify_build(self, signed: bytes, commit: str) -> Statement:
+        if self._from_operator(signed):
+            raise SIGNATURE_INVALID.error(
+                "A person signed this bundle, and no person may deploy to AWS.",
+                "Merge the change: the platform's agent.yml builds, signs and deploys it.",
+            )
         wanted = {"event_name": ["push"], "ref": [f"refs/heads/{self.trust.default_branch}"], "sha": [commit]}
         return self._from_workflow(signed, self.trust.release_key, wanted)
 
@@ -103,11 +114,9 @@ class AwsVerifier:
         return self._from_workflow(signed, self.trust.pull_request_key, {"event_name": PULL_REQUEST_EVENTS})
 
     def verify_record(self, signed: bytes) -> Statement:
-        try:
-            return _opened_by(self.trust.operator_key, signed)
-        except KeelError:
-            # Any branch: the workflow signs on the default one only, and a chain must outlast its renaming.
-            return self._from_workflow(signed, self.trust.release_key, {"event_name": ["push"]})
+        # Any branch: the workflow signs on the default one only, and a chain must outlast its renaming.
+        pushed = {"event_name": ["push"]}
+        return self._from_operator(signed) or self._from_workflow(signed, self.trust.release_key, pushed)
 
 
 def verifier_from_trust(data: bytes, platform: Platform) -> AwsVerifier:
