@@ -7,7 +7,7 @@ import json
 from itertools import product
 
 import jsonschema_rs
-from hypothesis import assume, example, given, settings
+from hypothesis import HealthCheck, assume, example, given, settings
 from hypothesis import strategies as st
 from pydantic import create_model
 
@@ -40,7 +40,7 @@ def is_loosening(path, before, after):
 
 
 def some(values):
-    return st.lists(st.sampled_from(values), unique=True)
+    return st.lists(st.sampled_from(values), unique=True, min_size=1) | st.just([])
 
 
 def optional(**parts):
@@ -49,13 +49,10 @@ def optional(**parts):
 
 @st.composite
 def neighbours(draw, parts):
-    """Two mappings that differ in one part."""
-    before = draw(optional(**parts))
-    key = draw(st.sampled_from(sorted(parts)))
-    after = {name: value for name, value in before.items() if name != key} | draw(
-        optional(**{key: parts[key]})
-    )
-    return before, after
+    """Two mappings that differ in one part. They share few, or together those would let nothing pass."""
+    key, *others = draw(st.lists(st.sampled_from(sorted(parts)), min_size=1, max_size=3, unique=True))
+    shared = {name: draw(parts[name]) for name in others}
+    return [shared | ({key: draw(parts[key])} if draw(st.integers(0, 4)) < 4 else {}) for _ in range(2)]
 
 
 DEMANDS = {
@@ -93,7 +90,7 @@ def passing(document):
     }
 
 
-@settings(max_examples=400)
+@settings(max_examples=600, suppress_health_check=[HealthCheck.filter_too_much])
 @given(neighbours(DEMANDS))
 def test_a_golden_that_lets_a_new_reply_pass_is_a_loosening(pair):
     before, after = map(golden, pair)
@@ -118,7 +115,7 @@ def test_a_bar_loosens_exactly_when_it_moves_the_loose_way(pair):
 
 @given(neighbours({"words": some(WORDS), "patterns": some(["1", "2"]), "applies_to": some([*Place])}))
 def test_a_rule_loosens_exactly_when_something_gets_past_it(pair):
-    files = [{"rules": [{"id": "r", "action": "block", **parts}]} for parts in pair]
+    files = [{"rules": [{"id": "r", "action": "block", "words": "red", **parts}]} for parts in pair]
     caught = []
     for file in files:
         rules = AgentFiles(tree("rules/r.yaml", file)).rules
