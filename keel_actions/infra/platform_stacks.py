@@ -5,6 +5,7 @@ from pathlib import Path
 
 from keel_actions.core.codes import FILE_INVALID
 from keel_actions.core.findings import Finding, KeelError
+from keel_actions.infra.relay_stack import relay_stacks
 from keel_actions.infra.stack import Stack, account_values, endpoint_values, logical_id, make_stack, subjects
 from keel_actions.infra.template import Values
 from keel_actions.policy.platform import Platform, Stage
@@ -146,7 +147,7 @@ def platform_stacks(platform: Platform) -> list[Stack]:
         if ships:
             stacks.append(stack("network", account, _network(names, account)))
             stacks.append(stack("watch", account, _watch(names)))
-    return stacks
+    return [*stacks, *relay_stacks(names)]
 
 
 def guardrail_advice(names: Names, account: str, baseline: str, version: str) -> str:

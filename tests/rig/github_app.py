@@ -55,10 +55,12 @@ def _refusal(status, message, **headers):
 
 
 class AppGitHub(Server):
-    """Every `trouble_every`th request meets the next of TROUBLES. `troubles` gives an operation's next ones."""
+    """Every `trouble_every`th request meets one of TROUBLES. `troubles` has an operation's next ones."""
 
     def __init__(self, folder, *, page=2, trouble_every=4):
         super().__init__(self._answer)
+        handler = self.RequestHandlerClass
+        self.RequestHandlerClass = type("Handler", (handler,), {"do_PATCH": handler.do_GET})
         self.folder, self.page, self.trouble_every = folder, page, trouble_every
         self.repositories, self.signing_keys, self.tokens, self.troubles = {}, {}, {}, {}
         self.granted = dict(MANIFEST["default_permissions"])
@@ -144,7 +146,7 @@ class AppGitHub(Server):
             if operation.method == request.method and (
                 found := re.fullmatch(operation.pattern, request.path)
             ):
-                assert operation.described["x-github"]["enabledForGitHubApps"]
+                assert operation.described["x-github"]["enabledForGitHubApps"] or not OPERATIONS[name][0]
                 return name, found.groups()
         raise AssertionError(f"The stand-in has no {request.method} {request.path}")
 

@@ -41,8 +41,14 @@ def _json_schema(node):
 
 
 def _completed(schema, value):
-    """The value, with a filler for each required field that it lacks. A field that GitHub has not is refused."""
+    """With a filler for each required field that it lacks. A field that GitHub has not is refused."""
     schema = _resolved(schema)
+    if "allOf" in schema:
+        parts = [_resolved(each) for each in schema["allOf"]]
+        schema = {
+            "properties": {name: field for each in parts for name, field in each["properties"].items()},
+            "required": [name for each in parts for name in each.get("required", ())],
+        }
     if isinstance(value, list):
         return [_completed(schema["items"], each) for each in value]
     if not isinstance(value, dict) or "properties" not in schema:
