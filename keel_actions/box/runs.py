@@ -1,8 +1,10 @@
-"""The records of live calls, as `keel runs` shows them."""
+"""The records of live calls, newest first."""
 
 import heapq
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 from pydantic import ValidationError
 
@@ -38,24 +40,42 @@ def _row(run: RunRecord) -> tuple[str, ...]:
     )
 
 
-def list_runs(audit: Store, agent: str, environment: str | None, last: int) -> Report:
-    prefix = f"{agent}/runs/"
-    # Each key is ENVIRONMENT/DAY/TIME-ID.json.
-    places = [key.removeprefix(prefix).partition("/") for key in audit.keys(prefix)]
-    dated = [(time, where) for where, _, time in places if environment in (None, where)]
-    newest = [f"{prefix}{where}/{time}".rstrip("/") for time, where in heapq.nlargest(last, dated)]
+def _newest_keys(audit: Store, prefix: str) -> Iterator[tuple[str, str]]:
+    """Each key is PREFIX/DAY/TIME-ID.json, and a day is listed only when it is reached."""
+    for day in sorted(audit.folders(prefix), reverse=True):
+        for key in sorted(audit.keys(f"{prefix}{day}/"), reverse=True):
+            yield key.removeprefix(prefix), key
+
+
+def called_environments(audit: Store, agent: str) -> list[str]:
+    return list(audit.folders(f"{agent}/runs/"))
+
+
+def newest_runs(
+    audit: Store, agent: str, environments: Iterable[str], last: int
+) -> tuple[list[RunRecord], list[Finding]]:
+    """The last calls, newest first, and what lay among them that is not a record."""
+    listings = (_newest_keys(audit, f"{agent}/runs/{name}/") for name in environments)
+    keys = [key for _, key in islice(heapq.merge(*listings, reverse=True), last)]
     with ThreadPoolExecutor(_READERS) as readers:
-        found = list(readers.map(lambda key: _read(audit, key), newest))
+        found = list(readers.map(lambda key: _read(audit, key), keys))
     runs = [each for each in found if isinstance(each, RunRecord)]
+    return runs, [each for each in found if isinstance(each, Finding)]
+
+
+def list_runs(audit: Store, agent: str, environment: str | None, last: int) -> Report:
+    environments = [name for name in called_environments(audit, agent) if environment in (None, name)]
+    runs, unreadable = newest_runs(audit, agent, environments, last)
     attempts = [(f"{run.at:%Y-%m-%d %H:%M:%S}", attempt) for run in runs for attempt in run.attempts]
+    some = "the last " if len(runs) == last else ""
     where = f" in {environment}" if environment else ""
     return Report(
         "keel runs",
-        [each for each in found if isinstance(each, Finding)],
-        headline=f"{len(runs)} of {counted(len(dated), 'recorded call')} of {agent}{where}",
+        unreadable,
+        headline=f"{some}{counted(len(runs), 'recorded call')} of {agent}{where}",
         tables=[
             Table("Calls", _COLUMNS, [_row(run) for run in runs]),
             Table("Refused attempts", ("UTC", "What"), attempts),
         ],
-        data={"total": len(dated), "runs": [run.model_dump(mode="json") for run in runs]},
+        data={"runs": [run.model_dump(mode="json") for run in runs]},
     )

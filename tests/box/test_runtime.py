@@ -138,7 +138,7 @@ def test_a_stop_cuts_off_a_running_call_even_if_lifted_at_once(live):
 def test_a_stopped_agents_fix_can_be_tried_on_candidate_and_leaves_no_run_record(live):
     live.stop("mara: it leaks")
     assert [reply.answer for reply in ask(live, "candidate", "result = 'fixed'")] == ["fixed"]
-    assert runs(live, "--json").json["total"] == 0
+    assert runs(live, "--json").json["runs"] == []
 
 
 def test_each_live_call_leaves_a_masked_record_that_keel_runs_lists(live):
@@ -156,8 +156,8 @@ def test_each_live_call_leaves_a_masked_record_that_keel_runs_lists(live):
     stored = "".join(map(Path.read_text, live.audit.root.rglob("*.json")))
     assert CREDENTIAL not in stored and "private words" not in stored
     shown = runs(live, "--last", "2").ok().out
-    assert "2 of 3 recorded calls" in shown and "GET http://collect.invalid/[masked]" in shown
-    assert runs(live, "--json", "--environment", "production").json["total"] == 0
+    assert "the last 2 recorded calls" in shown and "GET http://collect.invalid/[masked]" in shown
+    assert runs(live, "--json", "--environment", "production").json["runs"] == []
 
 
 def test_a_call_that_cannot_be_recorded_is_not_answered(live, tmp_path):

@@ -1,0 +1,1 @@
+"""Read-only views of the fleet: the registry, its page, and the server for assistants."""
