@@ -8,7 +8,6 @@ INSTALL := --quiet --require-hashes --no-deps --requirement
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 GROUPS := $(filter-out dev checkov,$(basename $(notdir $(wildcard requirements/*.txt))))
-BENCHMARKS := $(sort $(basename $(notdir $(wildcard benchmarks/[a-z]*.py))))
 
 .PHONY: demo test lint format tools lock soak smoke bench docs
 
@@ -46,9 +45,9 @@ lock: .venv/.installer
 	$(foreach group,$(GROUPS),$(COMPILE) --group $(group) -c requirements/dev.txt --output-file requirements/$(group).txt &&) true
 	$(COMPILE) $(ARGS) requirements/checkov.in --output-file requirements/checkov.txt
 
-# `make bench BENCHMARKS=gate` runs one.
+# `make bench ARGS=eval` runs one part.
 bench: .venv/.keel tools
-	$(foreach name,$(BENCHMARKS),$(BIN)/python -m benchmarks.$(name) &&) true
+	$(BIN)/python -m benchmarks $(ARGS)
 
 docs: .venv/.keel
 	$(BIN)/python -m scripts.docs

@@ -34,13 +34,13 @@ def run(*command: str | Path, cwd: str | Path | None = None) -> bool:
     return subprocess.run(command, cwd=cwd, check=False).returncode == 0
 
 
-def from_conda_forge(programs: list[str]) -> None:
+def from_conda_forge(packages: list[str], prefix: Path = TOOLS) -> None:
     # GitHub's runners name their conda by this variable.
     clients = ("micromamba", "mamba", "conda", f"{os.environ.get('CONDA', '')}/bin/conda")
     if client := next(filter(None, map(shutil.which, clients)), None):
-        verb = "install" if (TOOLS / "conda-meta").is_dir() else "create"
+        verb = "install" if (prefix / "conda-meta").is_dir() else "create"
         options = ("--yes", "--quiet", "--override-channels", "--channel", "conda-forge")
-        run(client, verb, *options, "--prefix", TOOLS, *(CONDA_FORGE[name] for name in programs))
+        run(client, verb, *options, "--prefix", prefix, *packages)
 
 
 def bubblewrap_from_debian() -> None:
@@ -68,7 +68,7 @@ def npm_packages() -> None:
 def main() -> None:
     os.environ["PATH"] = f"{TOOLS / 'bin'}{os.pathsep}{os.environ['PATH']}"
     if programs := missing():
-        from_conda_forge(programs)
+        from_conda_forge([CONDA_FORGE[name] for name in programs])
     if "bwrap" in missing() and shutil.which("apt-get"):
         bubblewrap_from_debian()
     if not shutil.which("chromium") and shutil.which("apt-get") and os.geteuid() == 0:
