@@ -21,7 +21,10 @@ from keel_actions.github.summary import render
 
 _QUESTION = 'Can "Salt Harbour" go on PVOD in Norway on 2027-04-20?'
 # Made-up people.
-_TEAM = {"mara": [Seat.DATA_OWNER], "ivo": [seat for seat in Seat if seat is not Seat.DATA_OWNER]}
+_TEAM: dict[str, list[Seat]] = {
+    "mara": [Seat.DATA_OWNER],
+    "ivo": [seat for seat in Seat if seat is not Seat.DATA_OWNER],
+}
 _AS_DEMO = ("-c", "user.name=Keel demo", "-c", "user.email=demo@example.com", "-c", "commit.gpgsign=false")
 
 
@@ -130,10 +133,11 @@ class Demo:
     def _call(self, verb: str, *arguments: str, quiet: bool = False) -> Report:
         self.terminal.say(f"$ {shlex.join(['keel', verb, *arguments])}")
         args = parser_for(verb).parse_args(arguments)
-        self._last: Report = args.run(args, Terminal(io.StringIO(), self.terminal.err))
+        report: Report = args.run(args, Terminal(io.StringIO(), self.terminal.err))
         if not quiet:
-            self.terminal.report(replace(self._last, next_step=""))
-        return self._last
+            self.terminal.report(replace(report, next_step=""))
+        self._last = report
+        return report
 
     def _keel(self, verb: str, *arguments: str, quiet: bool = False) -> Report:
         report = self._call(verb, *arguments, quiet=quiet)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from typing import Any
 
 from keel_actions.agent.channel import Channel, RunningAgent, TransientError
 from keel_actions.agent.reply import Reply, Status
@@ -48,8 +49,9 @@ class Stoppable:
     async def __aenter__(self) -> RunningAgent:
         self._running = asyncio.create_task(self._keep_running())
         self._watching = asyncio.create_task(self._watch())
+        either: list[asyncio.Future[Any]] = [self._started, self._running]
         try:
-            await asyncio.wait([self._started, self._running], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             self._check()
             if self._running.done():
                 self._running.result()
