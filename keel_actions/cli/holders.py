@@ -19,8 +19,8 @@ def _in_inventory() -> str | None:
     return None
 
 
-def github_vouch(enrolled: Callable[[], str | None] | None = None) -> Vouch | None:
-    """None outside Actions. `enrolled` gives the first security holder, in place of the inventory."""
+def github_vouch(enrolled: Callable[[], str | None] = lambda: None) -> Vouch | None:
+    """None outside Actions. `enrolled` is asked first: the released inventory may not have the agent yet."""
     if not in_actions():
         return None
     from keel_actions.check.trust import vouch_by
@@ -29,5 +29,5 @@ def github_vouch(enrolled: Callable[[], str | None] | None = None) -> Vouch | No
     return vouch_by(
         lambda login: People.of_run(os.environ).published_signing_keys(login),
         lambda login: People.of_run(os.environ).can_write(login),
-        enrolled or _in_inventory,
+        lambda: enrolled() or _in_inventory(),
     )

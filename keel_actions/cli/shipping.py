@@ -27,6 +27,6 @@ def release_head(
             signed_bundle=lambda source: signed_bundle(source, target),
             today=today(),
             progress=progress,
-            vouch=github_vouch(),
+            vouch=github_vouch(target.first_security_holder),
         )
     )

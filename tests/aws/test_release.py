@@ -6,11 +6,12 @@ from botocore.exceptions import ClientError
 from moto.backends import get_backend
 
 from keel_actions.bundle.on_disk import signature_path
+from keel_actions.core.seat import Seat
 from keel_actions.evidence.envelope import chain_key
 from tests.rig.first_change import vouched_for
 from tests.rig.iam import assert_allowed
 from tests.rig.rig import AUDIT_ACCOUNT
-from tests.support.aws import AGENT, calls_of, operator, workflow
+from tests.support.aws import AGENT, MANIFEST, calls_of, operator, workflow
 from tests.support.aws_releases import Releases
 
 QUESTION = 'Can "Salt Harbour" go on PVOD in Norway on 2027-04-20?'
@@ -148,6 +149,14 @@ def test_what_the_platform_did_not_build_from_this_merge_is_refused_and_recorded
     assert releases.deploy(unmerged).codes == {"trigger-refused"}
     assert len(calls_of(rig, "UpdateAgentRuntime")) == 2
     releases.assert_settled_on(live)
+
+
+def test_the_first_security_holder_is_the_stacks_though_the_released_inventory_lacks_the_agent(rig, releases):
+    (rig.folder / "fleet" / f"{AGENT}.yaml").unlink()
+    rig.enrol(MANIFEST.model_copy(update={"seats": {Seat.SECURITY: ("lena",)}}))
+    outcome = releases.deploy(releases.merge())
+    assert (outcome.codes, releases.live) == ({"history-unruled", "holder-unverified"}, None)
+    assert "lena" in outcome.out
 
 
 def test_a_tail_cut_from_the_chain_stops_releases_and_fails_the_audit(rig, releases):
