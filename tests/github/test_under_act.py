@@ -184,7 +184,9 @@ def test_shards_ask_through_the_eval_role_and_leave_one_envelope(
 
     run = act.run(change, event, pull_request_payload(), merge, **job)
 
-    assert sorted([run.jobs["ask-1"], run.jobs["ask-2"]]) == ["failure", "success"], run.log
+    # act gives a leg the failure of one that ended earlier, so only the RED leg's result is its own.
+    legs = {run.outputs[leg]["verdict"]: run.jobs[leg] for leg in ("ask-1", "ask-2")}
+    assert (legs.keys(), legs["RED"]) == ({"RED", "GREEN"}, "failure"), run.log
     assert (run.jobs["eval-gate"], envelopes()) == ("failure", 1), run.log
     assert {call.role for call in rig.calls if call.operation == "Converse"} == {rig.names.eval_role(AGENT)}
     assert rig.live(AGENT) is None

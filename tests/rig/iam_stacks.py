@@ -32,6 +32,8 @@ def _invented(stack, name, kind, properties):
             }
         case "AWS::SNS::Topic":
             return {"Ref": f"arn:aws:sns:{region}:{account}:{properties['TopicName']}"}
+        case "AWS::Lambda::Url":
+            return {"FunctionUrl": f"https://{seed[:32]}.lambda-url.example/"}
         case "AWS::BedrockAgentCore::Runtime":
             runtime = f"{properties['AgentRuntimeName']}-{seed[:10]}"
             arn = f"arn:aws:bedrock-agentcore:{region}:{account}:runtime/{runtime}"

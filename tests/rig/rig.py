@@ -229,7 +229,7 @@ class Rig:
     def runtime(self, agent, environment="development"):
         """The stand-in's own state, or None once the runtime is gone."""
         place = self.names.place(agent, environment)
-        return self.agentcore.runtimes.get(self.stacks[place.account, place.stack]["RuntimeId"])
+        return self.agentcore.runtimes.get(self.cloud.outputs[place.account, place.stack]["RuntimeId"])
 
     def live(self, agent, environment="development"):
         """The digest that `live` runs, or is on its way to."""
