@@ -68,6 +68,12 @@ def test_no_two_findings_share_a_code():
     assert [name for name, count in names.items() if count > 1] == []
 
 
+def test_the_promises_name_tests_that_exist():
+    named = set(re.findall(r"`(test_\w+)`", (ROOT / "docs/promises.md").read_text()))
+    sources = "".join(path.read_text() for path in ROOT.glob("tests/*/test_*.py"))
+    assert named and named <= set(re.findall(r"^def (test_\w+)", sources, re.MULTILINE))
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
