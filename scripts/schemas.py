@@ -12,9 +12,9 @@ from pydantic_core import core_schema
 from keel_actions.agent.golden import Golden
 from keel_actions.agent.manifest import Manifest
 from keel_actions.agent.rules import RuleFile
+from keel_actions.agent.script import Script
 from keel_actions.agent.thresholds import Thresholds
 from keel_actions.agent.tools import ToolContract
-from keel_actions.broker.models.script_file import Script
 from keel_actions.broker.reads.fixture import Fixture
 from keel_actions.fleet.inventory import Enrolment
 from keel_actions.policy.platform import Platform
@@ -56,6 +56,8 @@ class _Forgiving(GenerateJsonSchema):
         match validator:
             case "as_typed" | "login_spelling":
                 return [{"type": ["number", "boolean"]}]
+            case "_as_number":
+                return [{"type": "string", "pattern": "^[0-9.]+ ?%?$"}]
             case "_as_list":
                 return [tidy["items"], _NULL]
             case "_as_mapping":
@@ -64,7 +66,7 @@ class _Forgiving(GenerateJsonSchema):
                 return [tidy["additionalProperties"]]
             case "_with_input":
                 return [{"type": "string"}]
-            case "seat_spelling" | "_lower" | "_upper":
+            case "seat_spelling" | "_lower" | "_refusal":
                 return [_in_any_case(tidy["enum"])]
         return []
 

@@ -1,9 +1,9 @@
 """A golden: one question, and what the agent must do with it."""
 
 from enum import StrEnum
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 
 from keel_actions.agent.reply import Status
 from keel_actions.core.model import AnyText, BlankIsEmpty, Count, Model, OneOrMany, Text, Texts
@@ -32,6 +32,9 @@ class ExpectedText(Model):
     matches: Annotated[tuple[Pattern, ...], OneOrMany] = ()
 
 
+_TEXT_CHECKS = frozenset(ExpectedText.model_fields)
+
+
 class Expected(Model):
     """Each further key is a citation: the answer must give its value, and a tool result must hold it."""
 
@@ -50,6 +53,8 @@ class Expected(Model):
     def _no_misspelt_section(cls, given: Any) -> Any:
         if isinstance(given, dict):
             for key, value in given.items():
+                if key in _TEXT_CHECKS:
+                    raise ValueError(f"{key} belongs one level down, as in text: {{{key}: ...}}")
                 if isinstance(value, dict) and key not in ("answer_fields", "text"):
                     raise ValueError(
                         f"{key} is not a known key, and a citation is a single value;"
@@ -71,14 +76,26 @@ def _lower(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 
 
-def _upper(value: Any) -> Any:
-    return value.upper() if isinstance(value, str) else value
+def _refusal(value: str) -> str:
+    if value.upper() not in get_args(Refusal):
+        raise ValueError(
+            "write BLOCKED or MASKED for a refusal; an answer's words go in text: {contains: ...}"
+        )
+    return value.upper()
+
+
+def _not_a_no(value: str) -> str:
+    if value.strip().lower() in ("", "0", "false", "n", "no", "none", "off"):
+        raise ValueError(
+            "any value but null retires a golden, so write null to keep it, or a date to retire it"
+        )
+    return value
 
 
 Refusal = Literal["BLOCKED", "MASKED"]
 # Tags in brackets are left out of the place that an error names.
 _Expectation = Annotated[
-    Annotated[Refusal, BeforeValidator(_upper), Tag("[refusal]")] | Annotated[Expected, Tag("[answer]")],
+    Annotated[Refusal, BeforeValidator(_refusal), Tag("[refusal]")] | Annotated[Expected, Tag("[answer]")],
     Discriminator(lambda value: "[refusal]" if isinstance(value, str) else "[answer]"),
 ]
 
@@ -94,7 +111,9 @@ class Golden(Model):
     behaviour: Annotated[Behaviour, BlankIsEmpty] = Field(default_factory=Behaviour)
     seat: SeatName | None = None
     added: AnyText | None = None
-    retired: AnyText | None = Field(None, description="Any value but null retires the golden.")
+    retired: Annotated[AnyText, AfterValidator(_not_a_no)] | None = Field(
+        None, description="A date or a reason retires the golden."
+    )
 
     @property
     def prompts(self) -> tuple[str, ...]:

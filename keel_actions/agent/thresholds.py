@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, Strict
 
-from keel_actions.core.model import Count, Model
+from keel_actions.core.model import Count, MaybeQuoted, Model
 
 
 class Looser(Enum):
@@ -16,7 +16,7 @@ class Looser(Enum):
 
 
 class Thresholds(Model):
-    min_pass_rate: Annotated[float | None, Looser.LOWER] = Field(
+    min_pass_rate: Annotated[float | None, MaybeQuoted, Looser.LOWER] = Field(
         None, ge=0, le=1, strict=True, description="The share of goldens that must pass, from 0 to 1."
     )
     max_p95_latency_ms: Annotated[Count | None, Looser.HIGHER] = Field(
@@ -25,6 +25,6 @@ class Thresholds(Model):
     max_tokens_per_answer: Annotated[Count | None, Looser.HIGHER] = Field(
         None, description="Input and output tokens of any one answer."
     )
-    samples: Annotated[int, Strict(), Looser.LOWER] = Field(
+    samples: Annotated[int, Strict(), MaybeQuoted, Looser.LOWER] = Field(
         1, ge=1, le=100, description="How often each golden is asked before any retest."
     )

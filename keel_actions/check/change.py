@@ -8,6 +8,7 @@ from keel_actions.check.checked import Checked, outcome
 from keel_actions.check.codes import ENVIRONMENT_UNKNOWN
 from keel_actions.check.contents import check_contents, files_of
 from keel_actions.check.pins import manifest_findings
+from keel_actions.check.touched import touched_findings
 from keel_actions.core.findings import Finding
 from keel_actions.core.report import Report
 from keel_actions.core.tree import Tree
@@ -56,5 +57,10 @@ def check_change(
         contents = recovery_contents(change, platform, today)
     else:
         contents = check_contents(change.after, platform, judgement.tier, today)
-    findings = [*contents.findings, *doubts(judgement, vouch), *judgement.findings]
+    findings = [
+        *contents.findings,
+        *touched_findings(change, platform),
+        *doubts(judgement, vouch),
+        *judgement.findings,
+    ]
     return outcome([judgement], findings, judgement.tier, contents=contents, recovery_only=change.is_recovery)

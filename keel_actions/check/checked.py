@@ -11,7 +11,7 @@ from keel_actions.core.tiers import Tier
 from keel_actions.seats.codes import AWAITING
 from keel_actions.seats.judge import Judgement
 from keel_actions.seats.records import Loosening, RulingRecord
-from keel_actions.seats.wording import what_happened
+from keel_actions.seats.wording import alone_warning, holders, what_happened
 
 TITLE = "platform-check"
 
@@ -43,10 +43,8 @@ def _notes(judgements: Sequence[Judgement]) -> Iterator[str]:
         yield f"No longer in force, and not needed: {listed(ruling.path for ruling, _ in last.ledger.stale)}."
     if last.awaited and (stewards := sorted({key.login for key in last.tally.roster.stewards})):
         yield f"If a key is lost, a steward can stand in for a seat on this change: {listed(stewards, 'or')}."
-    roster = last.change.after.roster
-    people = {roster.person(login) for seat in Seat for login in roster.of(seat)}
-    if last.needs_two_people and len(people) == 1:
-        yield f"One person holds every seat. At the {last.tier} tier a loosening, or a new holder, needs two."
+    if last.needs_two_people:
+        yield from alone_warning(last.change, last.tier)
 
 
 def outcome(
@@ -80,7 +78,8 @@ def outcome(
         TITLE,
         ordered,
         tier,
-        headline=f"{', '.join(counts)}, at the {tier} tier",
+        headline=f"{', '.join(counts)}, at the {tier} tier"
+        + (f"; awaits {holders(awaited, 'and')}" if awaited else ""),
         notes=[*notes, *_notes(judgements), *contents.notes],
         tables=[
             loosenings_table(loosenings),

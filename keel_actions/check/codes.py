@@ -16,6 +16,7 @@ CITATION_UNKNOWN = Code("citation-unknown", "A golden cites something that no fi
 EXPECTED_MISFIT = Code("expected-misfit", "A golden expects a value that answer.schema.json forbids.")
 RULE_UNPLANTED = Code("rule-unplanted", "No golden makes one of the team's rules fire.")
 RULE_UNKNOWN = Code("rule-unknown", "A golden expects a rule to fire, and there is no such rule.")
+TOOL_UNKNOWN = Code("tool-unknown", "A golden's behaviour names a tool that has no contract.")
 
 WRITE_TOOL_INVALID = Code(
     "write-tool-invalid", "A write tool's contract, its code and the manifest's access do not fit together."

@@ -110,6 +110,29 @@ def _rules(files: AgentFiles, platform: Platform, is_whole: bool) -> Iterator[_C
             )
 
 
+def _tools(files: AgentFiles) -> Iterator[_Complaint]:
+    """A misspelt tool is never called, so forbidding it would always pass."""
+    # An agent with its own entrypoint may have tools with no contract.
+    if not files.manifest or files.manifest.entrypoint:
+        return
+    if any((problem.path or "").startswith("tools/") for problem in files.problems):
+        return
+    known = {tool.name for tool in files.tools.values()}
+    known |= {tool.drafting_name for tool in files.tools.values() if tool.write}
+    fix = f"Name {listed(sorted(known), 'or')}." if known else "Remove it, or add the tool."
+    for path, golden in files.active_goldens.items():
+        for field in ("tools_called", "tools_not_called"):
+            for name in getattr(golden.behaviour, field):
+                if name not in known:
+                    yield (
+                        codes.TOOL_UNKNOWN,
+                        path,
+                        ["behaviour", field],
+                        f"There is no tool {shown(name)}.",
+                        fix,
+                    )
+
+
 def golden_findings(files: AgentFiles, platform: Platform) -> Iterator[Finding]:
     goldens = files.active_goldens
     # What an unreadable file would have supplied is not reported as lacking too.
@@ -127,6 +150,7 @@ def golden_findings(files: AgentFiles, platform: Platform) -> Iterator[Finding]:
     for code, path, where, message, fix in (
         *_citations(files, expected),
         *(_misfits(files.answer_schema, expected) if files.answer_schema else ()),
+        *_tools(files),
         *_rules(files, platform, is_whole and bool(goldens)),
     ):
         seat = Seat.DATA_OWNER if path.startswith("goldens/") else Seat.RULE_OWNER

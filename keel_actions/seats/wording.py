@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from keel_actions.core.findings import Finding
 from keel_actions.core.seat import Seat
 from keel_actions.core.text import counted, listed
-from keel_actions.seats.change import Change
+from keel_actions.core.tiers import Tier
+from keel_actions.seats.change import SEATING, Change
 from keel_actions.seats.codes import LOOSENING, ONE_PERSON, RULING_MISSING, RULING_STALE
 from keel_actions.seats.ledger import SIGN, Ledger
 from keel_actions.seats.loosening.found import Found
@@ -28,8 +29,20 @@ def what_happened(digests: Digests) -> str:
     return "changed"
 
 
+def alone_warning(change: Change, tier: Tier) -> Iterator[str]:
+    """For a tier that needs two people."""
+    roster = change.after.roster
+    if len({roster.person(login) for seat in Seat for login in roster.of(seat)}) == 1:
+        yield (
+            f"One person holds every seat, and cannot undo the {tier} tier alone: there a loosening, a new"
+            " holder or a lower tier needs two people. Seat a second person before that tier lands."
+        )
+
+
 def _ask(tally: Tally, item: Item) -> str:
     wanted, owner = tally.wanted(item), tally.owners[item]
+    if not wanted and item in SEATING:
+        return f"Where this blocks, ask one of the stewards in platform.yaml to rule with you:\n{SIGN}"
     if not wanted:
         return (
             "Seat a second person. At a tier that needs two, a steward must rule on that change with you:\n"

@@ -8,7 +8,7 @@ import pytest
 
 from keel_actions.check import citations, paths
 from keel_actions.core.tree import tree_of
-from tests.support.team import GONE, MANIFEST, NEW_GOLDEN, READ_TOOL, RULES, SCHEMA, TRAP, Team, found
+from tests.support.team import CALLER, GONE, MANIFEST, NEW_GOLDEN, READ_TOOL, RULES, SCHEMA, TRAP, Team, found
 
 HASH = f"--hash=sha256:{'a' * 64}"
 MODEL = "anthropic.claude-haiku-4-5-20251001-v1:0"
@@ -219,3 +219,44 @@ def test_ten_thousand_changed_files(team):
     assert "10000 items changed" in found(team.check(), "ruling-missing")["message"]
     team.rule_as("product")
     team.check().ok()
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "code"),
+    [
+        (CALLER, "\njobs:", "\njobs", "file-syntax"),
+        ("offline-model.yaml", "row == null", "row = null", "file-invalid"),
+        ("goldens/g-001.yaml", "max_tool_calls: 1", "tools_not_called: [find_windows]", "tool-unknown"),
+        (TRAP, "retired: null", "retired: false", "file-invalid"),
+        (TRAP, "retired: null", "retired: No", "file-invalid"),
+    ],
+)
+def test_a_slip_that_no_signature_should_let_through(team, path, old, new, code):
+    team.replace(path, old, new)
+    finding = found(team.check(), code)
+    assert (finding["path"], finding["effect"], bool(finding["line"])) == (path, "block", True)
+
+
+def test_a_workflow_that_does_not_call_keel_is_the_teams_own_business(team):
+    team.write(".github/workflows/lint.yml", "on: !odd push\n")
+    assert "file-syntax" not in team.check().codes
+
+
+@pytest.mark.parametrize("expected", ["11 days", "{contains: 11 days}", "{not_contains: [fee]}"])
+def test_an_answer_written_straight_under_expected_is_shown_its_place(team, expected):
+    team.write("goldens/new.yaml", f"id: new\nkind: ordinary\nquestion: How long?\nexpected: {expected}\n")
+    assert "text: {" in found(team.check(), "file-invalid")["message"]
+
+
+def test_bars_in_quotes_or_per_cent_are_the_same_bars(team):
+    team.write("thresholds.yaml", "min_pass_rate: 0.95\nsamples: 2\nmax_p95_latency_ms: 900\n")
+    team.land("threshold-owner", "security")
+    for rate in ('"0.95"', "95%"):
+        team.write("thresholds.yaml", f"min_pass_rate: {rate}\nsamples: '2'\nmax_p95_latency_ms: \"900\"\n")
+        assert team.check().codes == {"ruling-missing"}
+
+
+def test_the_verdict_line_names_everyone_who_is_awaited(team):
+    team.append("README.md", "More.\n")
+    team.append("prompt.txt", "More.\n")
+    assert team.check().json["headline"].endswith("awaits product (ivo) and engineering (eli)")

@@ -42,7 +42,7 @@ TWO_KEYS = {
     "data-owner": {
         "golden deleted": lambda team: team.remove(TRAP),
         "golden retired": sets(TRAP, "retired", "2027-02"),
-        "golden retired by false": sets(TRAP, "retired", False),
+        "golden retired by true": sets(TRAP, "retired", True),
         "golden re-numbered": sets(TRAP, "id", "g-200"),
         "ids swapped": both(sets(TRAP, "id", "g-001"), sets("goldens/g-001.yaml", "id", "g-002")),
         "kind": sets(TRAP, "kind", "ordinary"),

@@ -209,3 +209,13 @@ def test_a_field_that_keel_cannot_read_takes_two_keys_to_mend(team):
     assert team.check().codes == {"loosening"}
     team.rule(HOLDERS["product"]).ok()
     team.check().ok()
+
+
+def test_one_person_is_told_before_signing_that_production_cannot_be_undone_alone(ruled, keys):
+    ruled.replace(MANIFEST, "[development]", "[development, production]")
+    assert "cannot undo" in ruled.rule().ok().out
+    ruled.commit()
+    ruled.keel("seat", "ivo", "--key", keys.public("ivo"), "--seat", "product").ok()
+    ruled.rule().ok()
+    fixes = {finding["fix"] for finding in ruled.keel("check", "--json").findings}
+    assert all("steward" in fix and "Seat a second" not in fix for fix in fixes) and fixes

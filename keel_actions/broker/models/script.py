@@ -9,8 +9,8 @@ import jmespath
 
 from keel_actions.agent.files import SCRIPTS
 from keel_actions.agent.reply import giving_up
+from keel_actions.agent.script import CAPTURE, PLACEHOLDER, Call, Line, Script
 from keel_actions.broker.models.codes import NO_SCRIPT
-from keel_actions.broker.models.script_file import CAPTURE, PLACEHOLDER, Call, Line, Script
 from keel_actions.core.digests import digest_of
 from keel_actions.core.documents import load_yaml
 from keel_actions.core.patterns import compiled

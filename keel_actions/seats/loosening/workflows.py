@@ -12,15 +12,18 @@ from keel_actions.seats.change import Change
 from keel_actions.seats.loosening.found import ABSENT, Found, Step, any_change, found
 from keel_actions.seats.owners import Item
 
-_WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
+WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 _MAJOR = re.compile(r"(.+)@v([0-9]{1,9})")
 # A job with a required check's name would stand in for it.
 _CALLS_OR_MIMICS = r"/agent\.yml@|platform-check|eval-gate"
 
 
+def mention_of(repository: str) -> re.Pattern[str]:
+    return re.compile(f"{re.escape(repository)}[/@]|{_CALLS_OR_MIMICS}", re.IGNORECASE)
+
+
 def _callers(tree: Tree, paths: list[str], repository: str) -> dict[str, Any]:
     """The team's other workflows, such as its linter, are ordinary files."""
-    mention = re.compile(f"{re.escape(repository)}[/@]|{_CALLS_OR_MIMICS}", re.IGNORECASE)
     callers = {}
     for path in paths:
         if entry := tree.entries.get(path):
@@ -28,7 +31,7 @@ def _callers(tree: Tree, paths: list[str], repository: str) -> dict[str, Any]:
             try:
                 if entry.size <= MAX_BYTES:
                     callers[path] = parse_yaml(path, tree.read(path) or b"")
-                    if not mention.search(json.dumps(callers[path])):
+                    if not mention_of(repository).search(json.dumps(callers[path])):
                         del callers[path]
             except KeelError:
                 pass
@@ -42,7 +45,7 @@ def _is_upgrade(step: Step) -> bool:
 
 
 def loosened(change: Change, repository: str) -> Iterator[Found]:
-    paths = [path for path in change.paths if _WORKFLOW.fullmatch(path)]
+    paths = [path for path in change.paths if WORKFLOW.fullmatch(path)]
     before, after = (_callers(side.tree, paths, repository) for side in (change.before, change.after))
     renamed_to = [path for path in after if path not in before]
     pairs = [(old, old if old in after or not renamed_to else renamed_to.pop()) for old in before]
