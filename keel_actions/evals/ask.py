@@ -23,7 +23,11 @@ ERRORS_IN_A_ROW = 16
 
 
 class UnreadableReplyError(Exception):
-    """A reply came that holds no answer. The message quotes no value of it."""
+    """A reply came that holds no answer. The message quotes no value of it, unless `quotes` says so."""
+
+    def __init__(self, message: str, *, quotes: bool = False) -> None:
+        super().__init__(message)
+        self.quotes = quotes
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +52,7 @@ async def _converse(channel: Channel, prompts: Sequence[str]) -> tuple[Observati
         except TransientError as error:
             return Observation(error=str(error) or "no reply came"), error.retry_after or 0
         except UnreadableReplyError as error:
-            return Observation(error=str(error)), None
+            return Observation(error=str(error), from_agent=error.quotes), None
         slowest = max(slowest, time.monotonic() - started)
         if reply.status is Status.ERROR:
             failure = Observation(error=reply.error or "the agent replied with status error", from_agent=True)

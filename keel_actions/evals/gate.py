@@ -15,7 +15,7 @@ from keel_actions.evals.suite import suite_drop, sweep_wanted
 
 _SHIPPED_TRIES_KEPT = 10
 _MAX_CAUSES = 10
-_LOOSEN = "or loosen thresholds.yaml, which takes two seats."
+_LOOSEN = "or loosen thresholds.yaml."
 
 
 class Try(NamedTuple):

@@ -1,6 +1,6 @@
 """One eval: ask, grade and consult the gate in rounds until it has enough, then let it rule."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ from keel_actions.evals.grade import (
 from keel_actions.evals.matching import Schema
 from keel_actions.evals.pool import Pool, Records
 from keel_actions.evals.result import EvalResult, History, Shard
-from keel_actions.evals.row import MISS, PASS, Row
+from keel_actions.evals.row import MISS, PASS, Outcome, Row, outcome
 from keel_actions.evals.summary import report_of
 
 __all__ = ["CONCURRENCY", "Evaluated", "History", "Records", "Shard", "evaluate"]
@@ -134,6 +134,16 @@ def concluded(
     return Evaluated(result, report_of(result, outside, last=last, notes=notes))
 
 
+def _scope(files: AgentFiles, rows: Sequence[Row], history: History | None) -> Iterator[str]:
+    if retired := len(files.goldens) - len(files.active_goldens):
+        yield f"Retired, and not asked: {counted(retired, 'golden')}."
+    samples = files.thresholds.samples
+    if history is None and any(
+        outcome(row, samples) is Outcome.FAILED and not row.kind.guards for row in rows
+    ):
+        yield "No releases are on record here, so every golden gates, also one that has never passed."
+
+
 async def evaluate(
     files: AgentFiles,
     agent: RunningAgent,
@@ -174,7 +184,7 @@ async def evaluate(
     measurement.explain(files, secrets)
 
     control: dict[str, bool | None] = {}
-    notes = []
+    notes = [*_scope(files, rows, history)]
     if agent.control and not outside and not any(row.error for row in rows):
         try:
             control = await ask_control(

@@ -24,8 +24,9 @@ def report_of(
     passed, failed, unmeasured = (groups[each] for each in Outcome)
     flaky = [row for row in passed if MISS in row.tries]
     errors = [(row.id, row.error) for row in unmeasured if row.error]
+    has_history = last or any(row.shipped for row in result.rows)
     tables = [
-        _differences("Regressed", (row for row in failed if row.gates)),
+        _differences("Regressed" if has_history else "Failed", (row for row in failed if row.gates)),
         _differences(
             "Failing, and never passed in a release (not blocking)", (r for r in failed if not r.gates)
         ),
@@ -47,6 +48,7 @@ def report_of(
         "keel eval",
         [*outside, *judge(result)],
         headline=_headline(result, len(passed)),
+        next_step=f"nothing blocks; mend {listed(row.id for row in failed)} when you can" if failed else "",
         notes=[*_control(result), *notes],
         tables=[table for table in tables if table.rows],
         data={

@@ -29,9 +29,10 @@ _CONNECT_SECONDS = 5
 # Most replies fit, and come in one step.
 _CHUNK_BYTES = 1 << 16
 _TRANSIENT = {408, 409, 425, 429, 500, 502, 503, 504, 529}
+_MALFORMED = (400, 415, 422)
 _HINTS = {
     **dict.fromkeys((301, 302, 303, 307, 308), "redirects are not followed, so give the final address"),
-    **dict.fromkeys((400, 415, 422), "if the agent has its own request format, give --request"),
+    **dict.fromkeys(_MALFORMED, "if the agent has its own request format, give --request"),
     **dict.fromkeys((401, 403), "check the credentials in --header"),
     **dict.fromkeys((404, 405), "--url is the whole address to POST to, with its path"),
 }
@@ -87,9 +88,12 @@ class UrlChannel:
             request = request.header(SESSION_HEADER, session)
         async with request.build_streamed() as response:
             self.reached = True
-            # The body of a refusal is never read: it often echoes the request.
             if (status := response.status) in _TRANSIENT:
                 raise TransientError(f"HTTP {status}", _seconds_until(response.get_header("Retry-After")))
+            if status in _MALFORMED:
+                said = bytes(await response.body_reader.read(_CHUNK_BYTES) or b"").decode(errors="replace")
+                raise UnreadableReplyError(f"HTTP {status}; {_HINTS[status]}. It said: {said}", quotes=True)
+            # Other refusals are not read: they tend to echo credentials, and help little.
             if status >= HTTPStatus.MULTIPLE_CHOICES:
                 raise UnreadableReplyError("; ".join(filter(None, (f"HTTP {status}", _HINTS.get(status)))))
             reader, body = response.body_reader, bytearray()

@@ -222,7 +222,7 @@ def test_accents_match_however_composed_and_an_unseen_difference_is_spelt_out():
     subject = [golden("g", expected={"answer_fields": {"city": "Malmo\u0308 C"}})]
     assert not codes(run(subject, FakeAgent(default={"answer": {"city": "Malm\u00f6 C"}})))
     evaluated = run(subject, FakeAgent(default={"answer": {"city": "Malm\u00f6\u00a0C"}}))
-    assert table(evaluated, "Regressed").rows[0][-1] == r'"Malm\xf6\xa0C"'
+    assert table(evaluated, "Failed").rows[0][-1] == r'"Malm\xf6\xa0C"'
 
 
 @pytest.mark.parametrize(("misses", "expected"), [(50, set()), (61, {"suite-drop"})])

@@ -54,7 +54,7 @@ def test_a_regression_reaches_the_terminal_summary_json_and_junit(folder):
     outcome = ask(folder, planned(replies), "--json", "--junit", "out/junit.xml", "--summary", "summary.md")
     assert (outcome.code, outcome.codes) == (1, {"golden-failed", "golden-unmeasured"})
     assert outcome.json["outcomes"] == {"g0": "failed", "g1": "unmeasured", "g2": "passed"}
-    assert "Regressed" in (folder / "summary.md").read_text()
+    assert "### Failed" in (folder / "summary.md").read_text()
     junit = ElementTree.parse(folder / "out/junit.xml").getroot()
     assert junit.attrib == {"tests": "3", "failures": "1", "errors": "1", "skipped": "0"}
     assert junit.find(".//testcase[@name='g0']/failure").text.startswith('ok: expected true, got "<b>')
@@ -216,4 +216,20 @@ def test_a_bad_output_path_costs_no_call_and_a_failed_run_leaves_no_older_verdic
     ask(folder, planned(), "--junit", "junit.xml").ok()
     write_goldens(folder, [golden("bad", "tarp")])
     ask(folder, planned(), "--junit", "junit.xml")
-    assert not (folder / "junit.xml").read_bytes()
+    (case,) = ElementTree.parse(folder / "junit.xml").iter("testcase")
+    assert "tarp" in case.find("failure").text
+
+
+def test_a_rejected_request_shows_the_servers_reason_without_a_secret(folder):
+    refusal = (422, {}, {"detail": f"input is required, says {SECRET}"})
+    outcome = ask(folder, lambda *_: refusal, "--header", f"Authorization: Bearer {SECRET}")
+    assert (outcome.code, "input is required" in outcome.out, SECRET in outcome.out) == (3, True, False)
+
+
+def test_retired_goldens_are_counted_and_no_history_is_not_called_a_regression(folder):
+    (folder / "goldens/old.yaml").write_text(
+        "id: old\nkind: ordinary\nquestion: q\nexpected: {text: {contains: a}}\nretired: 2027-01\n"
+    )
+    outcome = ask(folder, planned({"g0": WRONG}))
+    assert "Retired, and not asked: 1 golden" in outcome.out
+    assert "every golden gates" in outcome.out and "Regressed" not in outcome.out

@@ -9,7 +9,9 @@ from keel_actions.cli.asking import Subject, add_url, refuse_options
 from keel_actions.cli.options import add_backend, add_head, add_target, positive
 from keel_actions.cli.terminal import Terminal
 from keel_actions.core.codes import USAGE
+from keel_actions.core.findings import KeelError
 from keel_actions.core.report import Report
+from keel_actions.evals.result import EvalResult
 from keel_actions.evals.run import CONCURRENCY, Evaluated, Records, Shard, evaluate
 
 
@@ -51,6 +53,14 @@ def run(args: Namespace, terminal: Terminal) -> Report:
     for path in filter(None, (args.out, args.junit)):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(b"")
+    try:
+        return _judged(args, subject, shards, terminal)
+    except KeelError as error:
+        _write_junit(args.junit, None, Report("", error.findings))
+        raise
+
+
+def _judged(args: Namespace, subject: Subject, shards: dict[str, bytes], terminal: Terminal) -> Report:
     # A merge asks nothing, so it needs the bundle only to leave its verdict in a store.
     boxed = subject.workspace.on_aws or args.store if args.merge else not subject.endpoint
     trial = subject.trial if boxed else None
@@ -87,7 +97,11 @@ def _write_files(args: Namespace, evaluated: Evaluated, records: Records | None)
             from keel_actions.evals.shards import vouch_for
 
             vouch_for(records, data)
-    if args.junit:
+    _write_junit(args.junit, *evaluated)
+
+
+def _write_junit(path: Path | None, result: EvalResult | None, report: Report) -> None:
+    if path:
         from keel_actions.evals.junit import junit_xml
 
-        args.junit.write_bytes(junit_xml(*evaluated))
+        path.write_bytes(junit_xml(result, report))
