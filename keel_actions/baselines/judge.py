@@ -63,8 +63,10 @@ class _Subject:
             return f"a value (not shown) in {listed(places, 'or')}"
         if item.related and not item.checkov:
             return f"no {listed((each.type for each in item.related), 'or')} that meets the item"
-        if isinstance(written, dict):
-            return ", ".join(f"{key}: {shown(value)}" for key, value in written.items())
+        # What is read only to find a related resource is no part of the answer.
+        names = {each.name for each in item.related}
+        if isinstance(written, dict) and (own := [key for key in written if key not in names]):
+            return ", ".join(f"{key}: {shown(written[key])}" for key in own)
         deciding = [read for read in item.reads if read not in item.any_value] or item.reads[:1]
         return f"no {listed(dict.fromkeys(read.split('.')[-1] for read in deciding), 'or')}"
 

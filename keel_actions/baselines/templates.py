@@ -122,7 +122,7 @@ def _check_shape(template: Template) -> None:
         if not isinstance(template.section(section), dict):
             raise template.invalid([section], "must hold names and their definitions")
     if not template.section("Resources"):
-        raise template.invalid(["Resources"], "is missing or empty")
+        raise template.invalid(["Resources"], "is missing or empty, so this is no CloudFormation template")
     if len(template.resources) > MAX_RESOURCES:
         raise FILE_LIMIT.error(
             f"The template has {len(template.resources):,} resources, and the limit is {MAX_RESOURCES}.",

@@ -81,8 +81,8 @@ def resolve(wishes: Sequence[Wish], previous: str) -> list[Requirement]:
         if done.returncode:
             raise PACKAGES_UNAVAILABLE.error(
                 f"The packages could not be resolved: {complaint(done)}",
-                "Each needs a wheel, at a version that goes with the harness's own pins."
-                " To use a mirror of the package index, set UV_DEFAULT_INDEX.",
+                "Check each name's spelling. Each needs a wheel, at a version that goes with the harness's"
+                " own pins. To use a mirror of the package index, set UV_DEFAULT_INDEX.",
             )
         locked = parse_requirements(Path(scratch, "locked.txt").read_text(encoding="utf-8"))
     brought = {(each.name, each.marker) for each in harness}

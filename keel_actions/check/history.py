@@ -25,7 +25,8 @@ def _behind(last_shipped: str, head: str) -> Checked:
         f"{head[:12]} does not come after {last_shipped[:12]}, which has shipped."
         " An older commit never replaces a newer one.",
         "Ship the default branch's newest commit. To go back, use `keel rollback`, or rule a revert."
-        f" If the history was rewritten, merge {last_shipped[:12]} back into it.",
+        " After a squash, a rebase or an amend of what shipped, merge that commit back in:\n"
+        f"  git merge {last_shipped[:12]}",
     )
     return Checked(Report(TITLE, [finding]), (), (), {}, only_rulings_missing=False, recovery_only=False)
 

@@ -66,6 +66,10 @@ class Repository:
                 return ref
         raise UNKNOWN_REF.error("This clone has no default branch.", "Name it with --base REF.")
 
+    def is_on_default_branch(self, commit: str) -> bool:
+        """The clone's own, or its origin's."""
+        return bool(self.text("for-each-ref", "--count=1", f"--contains={commit}", *_DEFAULT_BRANCHES))
+
     def has_uncommitted_changes(self) -> bool:
         return bool(self.text("--no-optional-locks", "status", "--porcelain"))
 

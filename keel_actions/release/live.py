@@ -21,6 +21,14 @@ def not_live(agent: str, environment: str) -> Exception:
     )
 
 
+def refuse_unknown(audit: Store, agent: str) -> None:
+    """So that a mistyped name is not taken for an agent that has done nothing."""
+    if not any(audit.folders(f"{agent}/")):
+        raise NOT_LIVE.error(
+            f"There is no record of an agent {agent} here.", "See which there are: keel registry"
+        )
+
+
 def live_standing(journal: Journal, environment: str) -> Standing:
     standing = journal.ledger.standing(environment)
     if standing.state != "live":

@@ -16,6 +16,7 @@ from keel_actions.release.codes import NO_EARLIER_RELEASE
 from keel_actions.release.journal import Journal, OvertakenError, raced
 from keel_actions.release.live import live_standing
 from keel_actions.release.orders import OrderSigner
+from keel_actions.release.stops import record_live_stops
 from keel_actions.targets.protocols import Deployed
 
 NAMESPACE = "keel-rollback"
@@ -103,6 +104,7 @@ def roll_back(
     event = Rollback.model_validate(
         {**order, "model": earlier.model, "version": earlier.version, "signed": signed}
     )
+    record_live_stops(journal)
     try:
         journal.record(event, lambda ledger: ledger.standing(environment) == before)
     except OvertakenError:
@@ -115,6 +117,7 @@ def _report(journal: Journal, event: Rollback) -> Report:
     return Report(
         "Rollback",
         headline=f"{journal.agent} in {event.environment} is back at {event.commit[:12]}",
+        next_step="revert or mend the change in git, or the next release brings it back",
         notes=[f"The bundle {event.withdrawn[:12]} is withdrawn, and will not ship again.", *journal.notes],
         data={"commit": event.commit, "digest": event.bundle, "withdrawn": event.withdrawn},
     )

@@ -34,7 +34,7 @@ def _with_proposal(reply: Reply, stored: Proposal) -> Reply:
 
 def _report(reply: Reply, witnessed: list[Finding], caveats: list[str]) -> Report:
     answer, proposal, findings = reply.answer, reply.proposal or {}, list(witnessed)
-    text = answer if isinstance(answer, str) else json.dumps(answer, indent=2, ensure_ascii=False)
+    text = answer if isinstance(answer, str | None) else json.dumps(answer, indent=2, ensure_ascii=False)
     if reply.status is Status.ERROR:
         fix = "Ask again; or mend the cause, and ship."
         findings, text = [*findings, NO_ANSWER.finding(f"The agent failed: {reply.error}", fix)], ""
@@ -45,7 +45,7 @@ def _report(reply: Reply, witnessed: list[Finding], caveats: list[str]) -> Repor
         headline="; ".join([reply.status, *(f"rule {rule} fired" for rule in reply.rules_fired), *caveats]),
         next_step=f"keel approve {proposal['id']}" if "id" in proposal else "",
         notes=[proposed] if proposal else [],
-        text=text,
+        text=text or "",
         data=reply.model_dump(mode="json"),
     )
 

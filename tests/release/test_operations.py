@@ -101,3 +101,36 @@ def test_a_new_environment_is_no_way_round_a_stop(shipped):
 
 def test_stopping_an_unknown_agent_is_not_green(shipped):
     assert shipped.keel("stop", "rihgts-desk", "--json").codes == {"not-live"}
+
+
+def test_a_release_of_a_stopped_agent_does_not_claim_to_be_live(shipped):
+    shipped.keel("stop", "-m", "It leaks").ok()
+    change_prompt(shipped)
+    for _ in range(2):
+        said = shipped.keel("ship").ok().out
+        assert "still stopped" in said and "keel resume -m" in said and "is live" not in said
+
+
+def test_a_mistyped_agent_is_not_one_that_did_nothing(shipped):
+    for command in (["runs", "rights-dsek"], ["audit", "show", "--agent", "rights-dsek"]):
+        assert shipped.keel(*command).code == 3
+    assert shipped.keel("runs", "--environment", "prod").code == 2
+    shipped.keel("runs").ok()
+
+
+def test_a_release_from_a_branch_says_so_and_a_squash_is_told_the_way_on(shipped):
+    shipped.git("switch", "--create", "feature")
+    commit = change_prompt(shipped)
+    assert "not on the default branch" in shipped.keel("ship").ok().out
+    shipped.git("switch", "main")
+    shipped.git("merge", "--squash", "feature")
+    shipped.commit("Squashed")
+    assert f"git merge {commit[:12]}" in shipped.keel("ship").out
+    shipped.git("merge", "--no-edit", commit[:12])
+    assert "default branch" not in shipped.keel("ship").ok().out
+
+
+def test_forgetting_to_commit_is_on_the_verdict_line(example, keys):
+    example.keel("seat", "me", "--key", keys.public("me"), "--all").ok()
+    example.rule().ok()
+    assert "not committed" in example.keel("ship").out.splitlines()[-1]

@@ -12,6 +12,7 @@ from keel_actions.evidence.audit import Evidence, verify_all
 from keel_actions.evidence.chain import Chain
 from keel_actions.evidence.describe import described
 from keel_actions.release.exports import evidence_in_export, evidence_on, export
+from keel_actions.release.live import refuse_unknown
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,6 +40,8 @@ def run(args: Namespace, terminal: Terminal) -> Report:
         found = evidence_on(workspace.target, args.agent)
     if args.action == "verify":
         return verify_all(found, [digest.lower().removeprefix("sha256:") for digest in args.head_digest])
+    if args.agent:
+        refuse_unknown(found[0].chain.store, args.agent)
     if args.action == "export":
         if not args.export:
             raise USAGE.error("No folder was named for the export.", "Add --export DIR.")

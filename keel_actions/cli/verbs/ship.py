@@ -11,6 +11,11 @@ from keel_actions.cli.terminal import Terminal
 from keel_actions.core.report import Report
 from keel_actions.targets.protocols import Target
 
+_OFF_THE_DEFAULT_BRANCH = (
+    "This commit is not on the default branch. Merge it with no squash or rebase:"
+    " each later release must come after it."
+)
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_head(parser, "HEAD")
@@ -28,5 +33,10 @@ def run(args: Namespace, terminal: Terminal) -> Report:
 
     left_out = not args.head and workspace.repository.has_uncommitted_changes()
     report = release_head(workspace, terminal, build_and_sign)
-    notes = ["Only HEAD was judged: the working tree has changes that are not committed."] if left_out else []
-    return replace(report, notes=[*report.notes, *notes])
+    if left_out:
+        report = replace(report, headline=f"{report.headline}; changes that are not committed were left out")
+    if not (
+        report.blocking or workspace.on_aws or workspace.repository.is_on_default_branch(workspace.commit)
+    ):
+        report = replace(report, notes=[*report.notes, _OFF_THE_DEFAULT_BRANCH])
+    return report
