@@ -1,18 +1,21 @@
 """The one door to the AWS stand-ins: it learns who calls, logs the call, and hands it to its service."""
 
 import base64
+import copy
 import re
 import secrets
 import threading
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cache
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, utils
 from moto.backends import get_backend
 from moto.moto_server.werkzeug_app import create_backend_app
+from moto.s3 import models as moto_s3
 from werkzeug.test import EnvironBuilder, run_wsgi_app
 
 from tests.rig import wire
@@ -22,6 +25,8 @@ from tests.rig.wire import AwsError
 MOTO_SERVICES = ("s3", "dynamodb", "kms", "secretsmanager")
 _CREDENTIAL = re.compile(r"Credential=(?P<key>[^/]+)/\d+/(?P<region>[^/]+)/(?P<service>[^/]+)/")
 _moto_app = cache(create_backend_app)
+# To list versions moto copies every object's bytes, bundles too. Its calls here take turns, so it need not.
+moto_s3.copy = SimpleNamespace(copy=copy.copy, deepcopy=list)
 
 
 @dataclass
