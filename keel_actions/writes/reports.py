@@ -1,6 +1,7 @@
 """Proposals and receipts, as people and scripts read them."""
 
 import json
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
@@ -135,16 +136,22 @@ def show(desk: Desk, proposal_id: str) -> Report:
     )
 
 
+def _loose_end(desk: Desk, proposal: str) -> Sequence[Finding]:
+    try:
+        decision = desk.records.decision(proposal)
+        if decision and isinstance(decision.taken, SignedPermit) and not desk.ending(proposal, decision):
+            return [_unknown(proposal, f"For the state now, run: keel approve {proposal}")]
+    except KeelError as error:
+        # A record can never be replaced, so a damaged one would hide the list for good.
+        return error.findings
+    return []
+
+
 def listing(desk: Desk) -> Report:
     records, ledger = desk.records, desk.journal.ledger
     # Decisions first: one that ends meanwhile is then not taken for unknown.
     decided = records.ids("decisions")
-    findings = [
-        _unknown(proposal, f"For the state now, run: keel approve {proposal}")
-        for proposal in sorted(decided - records.ids("endings"))
-        if (decision := records.decision(proposal)) and isinstance(decision.taken, SignedPermit)
-        if desk.ending(proposal, decision) is None
-    ]
+    findings = [each for one in sorted(decided - records.ids("endings")) for each in _loose_end(desk, one)]
 
     def read(proposal: str) -> Proposal | None:
         try:
