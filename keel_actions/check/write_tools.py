@@ -88,7 +88,7 @@ def _takes(function: ast.FunctionDef, arguments: set[str], required: set[str]) -
     needed = {*rest[: max(0, len(rest) - len(signature.defaults))], *(n for n in by_name if not by_name[n])}
     clashes = first in arguments and not signature.posonlyargs
     takes_all = signature.kwarg is not None or arguments <= {*rest, *by_name}
-    return bool(first) and not clashes and takes_all and needed <= required
+    return bool(first) and len(signature.posonlyargs) < 2 and not clashes and takes_all and needed <= required
 
 
 def _code(tool: ToolContract, source: bytes) -> Iterator[tuple[int | None, str, str]]:
