@@ -31,7 +31,9 @@ class Agent:
                 self.asked.append(number := int(_NUMBER.findall(request)[0]))
                 if self.delay:
                     await asyncio.sleep(self.delay)
-                body = json.dumps({"answer": answer(number + (number == self.wrong))}).encode()
+                given = answer(number + (number == self.wrong))
+                calls = [{"name": "find_window", "input": {}, "result": given}]
+                body = json.dumps({"answer": given, "tool_calls": calls}).encode()
                 start = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n"
                 writer.write(b"%bContent-Length: %d\r\n\r\n%b" % (start, len(body), body))
         writer.close()

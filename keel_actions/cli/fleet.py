@@ -89,17 +89,12 @@ class Headquarters:
         from keel_actions.targets.aws.names import Names
         from keel_actions.targets.aws.oidc import Job
         from keel_actions.targets.aws.platform_workflow import PlatformWorkflow
-        from keel_actions.targets.aws.target import AwsTarget, open_target
+        from keel_actions.targets.aws.target import AwsTarget
 
         if in_actions() and not self.args.profile:
             actor = PlatformWorkflow(Names(platform), Job(dict(os.environ)))
             return Cloud(AwsTarget(Names(platform), None, actor), actor.stacks())
-        target = open_target(platform, None, next(iter(self.args.profile), None), os.environ)
-        profiles = self._maintainer.profiles()
-        sessions = {account: profile.session for account, profile in profiles.items()}
-        return Cloud(
-            target, sessions, lambda stack: profiles[stack.account].require(stack.tier, f"change {stack}")
-        )
+        return self._maintainer.cloud()
 
     def _round(self) -> "Round":
         from keel_actions.fleet.round import Round

@@ -13,6 +13,7 @@ from keel_actions.core.files import shipped
 from keel_actions.policy.platform import Platform, load_platform
 
 if TYPE_CHECKING:
+    from keel_actions.fleet.cloud import Cloud
     from keel_actions.targets.aws.profiles import Profile
 
 _FILE = "platform.yaml"
@@ -44,6 +45,7 @@ class Maintainer:
     def platform(self) -> Platform:
         return Workspace(self.args).platform if in_actions() else load_platform(self.file)
 
+    @cached_property
     def profiles(self) -> "dict[str, Profile]":
         """By account. Only those that were named: no profile is used by accident."""
         from keel_actions.targets.aws.profiles import open_profile
@@ -56,3 +58,20 @@ class Maintainer:
                 message = f"The profiles {first.name} and {name} are both for the account {profile.account}."
                 raise USAGE.error(message, "Give one profile an account.")
         return found
+
+    def cloud(self) -> "Cloud":
+        """The evidence is read with the audit account's profile, or else as an operator."""
+        from keel_actions.fleet.cloud import Cloud
+        from keel_actions.targets.aws.actors import Administrator
+        from keel_actions.targets.aws.names import Names
+        from keel_actions.targets.aws.target import AwsTarget, open_target
+
+        names, profiles = Names(self.platform), self.profiles
+        if audit := profiles.get(names.aws.audit_account):
+            target = AwsTarget(names, None, Administrator(names, lambda: audit))
+        else:
+            target = open_target(self.platform, None, next(iter(self.args.profile), None), os.environ)
+        sessions = {account: profile.session for account, profile in profiles.items()}
+        return Cloud(
+            target, sessions, lambda stack: profiles[stack.account].require(stack.tier, f"change {stack}")
+        )

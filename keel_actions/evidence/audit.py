@@ -9,7 +9,7 @@ from keel_actions.core.report import Report, Table
 from keel_actions.core.text import counted
 from keel_actions.evidence.chain import RESTORE, Chain, Link
 from keel_actions.evidence.codes import EVIDENCE_ALTERED, EVIDENCE_MISSING, EVIDENCE_UNANCHORED
-from keel_actions.evidence.envelope import bundle_key, chain_prefix, signature_key, trials_prefix
+from keel_actions.evidence.envelope import bundle_key, chain_prefix, sequence_at, signature_key, trials_prefix
 from keel_actions.evidence.events import Release
 
 
@@ -46,20 +46,19 @@ def _check_stored(chain: Chain, key: str, digest: str) -> Iterator[Finding]:
 
 
 def _sequences(chain: Chain, audited: _Audited) -> Iterator[int]:
-    prefix, expected = chain_prefix(chain.agent), 1
-    for key in chain.store.keys(prefix):
-        number = key.removeprefix(prefix).removesuffix(".json")
-        if not (len(number) == 8 and number.isascii() and number.isdigit() and key.endswith(".json")):
+    expected = 1
+    for key in chain.store.keys(chain_prefix(chain.agent)):
+        if (number := sequence_at(chain.agent, key)) is None:
             place = chain.store.locate(key)
             audited.findings.append(
                 EVIDENCE_ALTERED.finding("This is no envelope's name.", RESTORE, path=place)
             )
             continue
-        if int(number) > expected:
-            message = f"The chain skips from envelope {expected - 1} to {int(number)}."
+        if number > expected:
+            message = f"The chain skips from envelope {expected - 1} to {number}."
             audited.findings.append(EVIDENCE_MISSING.finding(message, RESTORE, path=chain.place(expected)))
-        expected = int(number) + 1
-        yield int(number)
+        expected = number + 1
+        yield number
 
 
 def _audit_chain(chain: Chain) -> _Audited:

@@ -1,6 +1,5 @@
 """An agent's chain of envelopes. Taking the next number is a conditional write, which orders all racers."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -15,8 +14,10 @@ from keel_actions.evidence.envelope import (
     Envelope,
     TrialEnvelope,
     chain_key,
+    chain_prefix,
     envelope_in,
     seal,
+    sequence_at,
     trials_prefix,
 )
 from keel_actions.evidence.events import Event
@@ -103,16 +104,13 @@ class Chain:
             raise EVIDENCE_ALTERED.error(message, RESTORE, path=self.place(sequence))
 
     def search(self) -> Link | None:
-        """The newest link, when nothing says where it is: by doubling, then halving."""
-
-        def absent(sequence: int) -> bool:
-            return self.store.get(chain_key(self.agent, sequence)) is None
-
-        beyond = 1
-        while not absent(beyond):
-            beyond *= 2
-        count = bisect_left(range(1, beyond), True, lo=beyond // 2, key=absent)
-        return self.read(count) if count else None
+        """The newest link, when nothing says where it is."""
+        prefix = chain_prefix(self.agent)
+        for folder in reversed([*self.store.folders(prefix)]):
+            sequences = (sequence_at(self.agent, key) for key in self.store.keys(f"{prefix}{folder}/"))
+            if newest := max(filter(None, sequences), default=None):
+                return self.read(newest)
+        return None
 
     def newest(self, known: Link | None) -> Link | None:
         """Reads on from a known link, so the cost does not grow with the chain."""

@@ -69,7 +69,14 @@ def chain_prefix(agent: str) -> str:
 
 
 def chain_key(agent: str, sequence: int) -> str:
-    return f"{chain_prefix(agent)}{sequence:08}.json"
+    """A hundred to a folder, so that two short listings find the newest."""
+    return f"{chain_prefix(agent)}{sequence // 100:06}/{sequence:08}.json"
+
+
+def sequence_at(agent: str, key: str) -> int | None:
+    """None for a key that no envelope would have."""
+    number = key.removesuffix(".json")[-8:]
+    return int(number) if number.isdecimal() and key == chain_key(agent, int(number)) else None
 
 
 def bundle_key(agent: str, digest: str) -> str:

@@ -15,6 +15,7 @@ from keel_actions.core.findings import Finding, KeelError
 from keel_actions.core.text import shortened
 from keel_actions.fleet.codes import APP_UNUSABLE
 from keel_actions.github.codes import GITHUB_UNAVAILABLE
+from keel_actions.github.people import LONGEST_WAIT
 
 T = TypeVar("T")
 
@@ -22,7 +23,6 @@ KEY_VARIABLE = "KEEL_APP_KEY"
 # GitHub allows 80 requests a minute that make content.
 SECONDS_BETWEEN_WRITES = 0.75
 BACK_OFF_SECONDS = 1.0
-_LONGEST_WAIT = 120
 _TRIES = 5
 _NEXT_PAGE = re.compile(r'<([^>]+)>; rel="next"')
 
@@ -67,7 +67,7 @@ class App:
             total=_TRIES,
             backoff_factor=BACK_OFF_SECONDS,
             allowed_methods={"GET", "PUT", "PATCH", "DELETE"},
-            max_rate_limit_wait=_LONGEST_WAIT,
+            max_rate_limit_wait=LONGEST_WAIT,
         )
         return Github(
             base_url=self.url,

@@ -25,7 +25,7 @@ from keel_actions.policy.platform import Platform
 
 @dataclass(frozen=True)
 class _People(People):
-    """Asked as the App, which waits out a rate limit."""
+    """Asked as the App, whose token is renewed and which keeps to its own rate limit."""
 
     app: App
 

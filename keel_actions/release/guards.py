@@ -1,9 +1,12 @@
 """Ways round the history, a rollback or a stop that a release refuses."""
 
+from itertools import chain
+
 from keel_actions.evidence.ledger import Ledger
 from keel_actions.release.codes import AGENT_RENAMED, BUNDLE_WITHDRAWN, STOP_IN_FORCE
 from keel_actions.release.journal import Journal
 from keel_actions.release.shipment import Shipment
+from keel_actions.release.stops import recorded_stops, runtime_stops
 
 
 def refuse_withdrawn(ledger: Ledger, digest: str) -> None:
@@ -33,13 +36,17 @@ def refuse_renaming(shipment: Shipment, ledger: Ledger) -> None:
 
 
 def refuse_escape_from_stop(journal: Journal, environment: str) -> None:
-    """A stop is kept with the runtimes that it stopped, so a new one would answer."""
-    environments = journal.ledger.environments
-    if journal.ledger.standing(environment).state == "live":
+    """A stop is enforced by the runtimes that it stopped, so a new one would answer."""
+    state = journal.ledger.standing(environment).state
+    # Before the first release there are no seats that could resume.
+    if state == "live" or journal.ledger.shipped_commit is None:
         return
-    for other, standing in environments.items():
-        if standing.state == "live" and (note := journal.runtime(other).stopped()):
-            raise STOP_IN_FORCE.error(
-                f"{journal.agent} is stopped ({note}), and {environment} would not be.",
-                "Have the security seat run keel resume first.",
-            )
+    note = next(chain(runtime_stops(journal, "live").values(), recorded_stops(journal)), None)
+    if note is None and state == "retired":
+        # What is left of a stop that came between the last look and the retirement.
+        note = journal.runtime(environment).stopped()
+    if note is not None:
+        raise STOP_IN_FORCE.error(
+            f"{journal.agent} is stopped ({note}), and {environment} would not be.",
+            "Have the security seat run keel resume first.",
+        )

@@ -19,6 +19,7 @@ from keel_actions.release.candidate import try_candidate
 from keel_actions.release.guards import refuse_escape_from_stop, refuse_renaming, refuse_withdrawn
 from keel_actions.release.journal import Journal, OvertakenError, raced
 from keel_actions.release.shipment import Established, Shipment
+from keel_actions.release.stops import record_live_stops
 from keel_actions.targets.protocols import Deployed
 
 _RETRIES = 3
@@ -48,6 +49,7 @@ class _Attempt:
         self.so_far = Established(shipment)
         self.outcomes: list[str] = []
         self.caveats: list[str] = []
+        self.next_step = ""
         # True from the record of a decision until it has taken effect.
         self.deciding = False
 
@@ -71,6 +73,7 @@ class _Attempt:
     def _advance(self) -> None:
         shipment, so_far = self.shipment, self.so_far
         self.journal.settle(required=())
+        record_live_stops(self.journal)
         self.judged_on = self.journal.ledger
         shipped = self.judged_on.shipped_commit
         shipment.progress.step("judging every change since the last release")
@@ -111,7 +114,7 @@ class _Attempt:
         so_far.environment, so_far.tried = environment, None
         if earlier := self._earlier_promotion(environment, signed.bundle.digest):
             journal.settle(required=[environment])
-            self.outcomes.append(f"already live in {environment}")
+            self.outcomes.append(f"already {self._outcome(environment)}")
             self.caveats = earlier.results.setting.caveats if earlier.results else []
             return
         refuse_escape_from_stop(journal, environment)
@@ -120,11 +123,17 @@ class _Attempt:
         if so_far.report.blocking:
             return
         shipment.progress.step(f"recording, then promoting in {environment}")
-        audit = shipment.target.audit
+        audit, outcome = shipment.target.audit, self._outcome(environment)
         audit.put_once(bundle_key(shipment.agent, signed.bundle.digest), signed.bundle.data)
         audit.put_once(signature_key(shipment.agent, digest_of(signed.signature)), signed.signature)
         self._decide(so_far.as_promotion(signed, tried), [environment])
-        self.outcomes.append(f"live in {environment}")
+        self.outcomes.append(outcome)
+
+    def _outcome(self, environment: str) -> str:
+        if self.journal.runtime(environment).stopped() is None:
+            return f"live in {environment}"
+        self.next_step = "the security seat lifts the stop: keel resume -m TEXT"
+        return f"released to {environment}, and still stopped there"
 
     def _earlier_promotion(self, environment: str, digest: str) -> Release | None:
         standing = self.judged_on.standing(environment)
@@ -142,6 +151,8 @@ class _Attempt:
         ]
         if running:
             self.shipment.progress.step(f"retiring from {listed(running)}")
+            # A stop goes with its runtime, so from here on only the chain holds it.
+            record_live_stops(self.journal, required=running)
             self._decide(self.so_far.as_retirement(running), running)
             self.outcomes.append(f"retired from {listed(running)}")
         elif not self.outcomes:
@@ -167,7 +178,7 @@ class _Attempt:
             headline="; ".join(
                 [f"{shipment.agent} at {shipment.commit[:12]} is {listed(outcomes)}", *details]
             ),
-            next_step="",
+            next_step=self.next_step,
             notes=[*report.notes, *self.journal.notes],
             data={
                 **report.data,

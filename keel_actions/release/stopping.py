@@ -1,6 +1,7 @@
 """The emergency stop, which acts first and records after; and resuming, which does the reverse."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from keel_actions.core.digests import canonical
@@ -13,6 +14,7 @@ from keel_actions.evidence.events import Resume, Stop
 from keel_actions.release.codes import NOT_LIVE, SEAT_NOT_HELD
 from keel_actions.release.journal import Journal
 from keel_actions.release.orders import OrderSigner
+from keel_actions.release.stops import record_stops, recorded_stops, runtime_stops
 from keel_actions.targets.protocols import Target
 
 NAMESPACE = "keel-resume"
@@ -42,8 +44,12 @@ def stop_agents(targets: dict[str, Target], environments: Sequence[str], note: s
     """No failure keeps the next runtime from being stopped, and nothing is recorded until all have been."""
     findings: list[Finding] = []
     stopped: dict[str, list[str]] = {}
+    # The notes of stops that this one writes over, such as the alarm's.
+    earlier: dict[str, list[str]] = {agent: [] for agent in targets}
     for agent, target in targets.items():
         for environment in _running_in(target, agent, environments):
+            with suppress(Exception):
+                earlier[agent] += filter(None, [target.runtime(agent, environment).stopped()])
             try:
                 target.runtime(agent, environment).stop(note)
                 stopped.setdefault(agent, []).append(environment)
@@ -53,6 +59,7 @@ def stop_agents(targets: dict[str, Target], environments: Sequence[str], note: s
     for agent in stopped:
         try:
             journal = Journal(targets[agent], agent)
+            record_stops(journal, earlier[agent])
             journal.record(Stop(note=note))
             notes += journal.notes
             journal.settle(required=())
@@ -74,11 +81,10 @@ def stop_agents(targets: dict[str, Target], environments: Sequence[str], note: s
 
 
 def resume_agent(journal: Journal, reason: str, sign: OrderSigner) -> Report:
-    running = [name for name, standing in journal.ledger.environments.items() if standing.state == "live"]
-    stops = {name: note for name in running if (note := journal.runtime(name).stopped()) is not None}
-    if not stops:
+    stops, retired = runtime_stops(journal, "live"), runtime_stops(journal, "retired", required=())
+    lifted = tuple(dict.fromkeys(stops.values() or [*recorded_stops(journal)] or retired.values()))
+    if not lifted:
         return Report("Resume", headline=f"{journal.agent} is not stopped")
-    lifted = tuple(dict.fromkeys(stops.values()))
     signed = sign(canonical({"agent": journal.agent, "lifted": lifted, "reason": reason}), NAMESPACE)
     if Seat.SECURITY not in signed.seats:
         raise SEAT_NOT_HELD.error(
@@ -88,8 +94,13 @@ def resume_agent(journal: Journal, reason: str, sign: OrderSigner) -> Report:
     for name in stops:
         # Raises for a caller who may not change that runtime, before the chain says that it resumed.
         journal.runtime(name).find(str(journal.ledger.standing(name).version))
+    record_stops(journal, lifted)
+    for name in retired:
+        # Nothing runs there, and until the resume is recorded the chain keeps a release out.
+        journal.runtime(name).resume()
     journal.record(Resume(lifted=lifted, reason=reason, signed=signed))
     for name in stops:
         journal.runtime(name).resume()
     journal.settle(required=())
-    return Report("Resume", headline=f"{journal.agent} answers again in {listed(stops)}", notes=journal.notes)
+    outcome = f"answers again in {listed(stops)}" if stops else "is no longer stopped"
+    return Report("Resume", headline=f"{journal.agent} {outcome}", notes=journal.notes)

@@ -19,5 +19,5 @@ def test_its_workflow_command_is_a_push_of_head_and_it_leaves_nothing_behind(sma
             rig.terminate()
     assert (done.returncode, rig.returncode) == (3, 0), done.stdout
     assert "bundle-missing" in done.stdout
-    assert "release/chain/00000001.json" in done.stdout
+    assert "release/chain/000000/00000001.json" in done.stdout
     assert not Path(workflow).exists()

@@ -8,6 +8,7 @@ import yaml
 
 from keel_actions.agent.channel import Setting
 from keel_actions.agent.files import AgentFiles
+from keel_actions.agent.golden import Kind
 from keel_actions.agent.thresholds import Thresholds
 from keel_actions.evals.result import EvalResult
 from keel_actions.evals.row import MISS, PASS, Row
@@ -23,6 +24,8 @@ from tests.support.aws_releases import Releases
 from tests.support.boxes import need_box
 from tests.support.fleet import AGENT, branch_off, conclusions, organisation, summary
 from tests.support.repos import AgentRepo
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 READS_A_TABLE = "access:\n  read:\n    dynamodb: [titles]\n"
 LOOK_ALIKE = """on: pull_request
@@ -52,9 +55,7 @@ def gate(org, hosted, pull):
     return conclusions(hosted, pull["sha"])["eval-gate"]
 
 
-def test_an_agent_goes_from_one_file_to_a_registry_row_and_a_look_alike_ships_nothing(
-    org, tmp_path, keys, monkeypatch
-):
+def test_an_agent_goes_from_one_file_to_a_registry_row_and_a_look_alike_ships_nothing(org, tmp_path, keys):
     need_box()
     rig, github, text = (
         org.rig,
@@ -91,10 +92,7 @@ def test_an_agent_goes_from_one_file_to_a_registry_row_and_a_look_alike_ships_no
     def job(verb, commit, event):
         team.git("fetch", "--quiet", "origin", commit)
         variables = {**rig.run(commit, event, **claims(hosted)), **job_variables(org)}
-        with monkeypatch.context() as patch:
-            # The job's own client does not wait out a rate limit.
-            patch.setattr(github, "trouble_every", 0)
-            return team.keel(verb, "--target=aws", f"--head={commit}", "--json", env=variables)
+        return team.keel(verb, "--target=aws", f"--head={commit}", "--json", env=variables)
 
     rig.script = team.read("offline-model.yaml").encode()
     job("eval", hosted.merge_commit(pull), "pull_request").ok()
@@ -137,7 +135,7 @@ def leave_envelope(
     """As agent.yml would for a pull request whose merge is this commit."""
     tree, at = hosted.tip(f"{commit}^{{tree}}"), datetime.now(UTC)
     target = workflow(org.rig, "pull_request", commit, **claims(hosted))
-    row = Row(id="g-001", path="goldens/g-001.yaml", kind="ordinary", digest="0", first_tries=tries or PASS)
+    row = Row(id="g-001", path="goldens/g-001.yaml", kind=Kind.ORDINARY, digest="0", first_tries=tries or PASS)
     setting = Setting(backend=backend, model="any", isolation="box", trace="broker")
     results = EvalResult(verdict=verdict, setting=setting, thresholds=Thresholds(), rows=(row,))
     fields = {"agent": AGENT, "at": at, "origin": dict(target.origin), "tree": tree, "backend": backend}
@@ -212,15 +210,13 @@ def test_the_gate_waits_again_when_the_default_branch_moves_or_the_store_is_down
     assert gate(org, hosted, recovery) == "success"
 
 
-def test_reach_is_applied_only_when_it_is_ruled_since_the_last_release(org, hosted, repo, keys, monkeypatch):
+def test_reach_is_applied_only_when_it_is_ruled_since_the_last_release(org, hosted, repo):
     rig, place = org.rig, org.rig.names.place(AGENT, "development")
 
     def applied():
         return rig.cloud.outputs[AGENT_ACCOUNT, place.stack]["ReachDigest"]
 
-    with monkeypatch.context() as patch:
-        patch.setattr(org.github, "trouble_every", 0)
-        Releases(rig, repo, job_variables(org)).ship(**claims(hosted))
+    Releases(rig, repo, job_variables(org)).ship(**claims(hosted))
     shipped, none = repo.git("rev-parse", "HEAD"), applied()
 
     repo.append("manifest.yaml", READS_A_TABLE)

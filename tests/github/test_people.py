@@ -1,8 +1,11 @@
+from types import SimpleNamespace
+
 import pytest
 
 from keel_actions.core.findings import KeelError, Nature
 from keel_actions.github.people import People
 from tests.rig.github import TOKEN
+from tests.rig.server import Response
 
 
 @pytest.fixture
@@ -40,6 +43,45 @@ def test_no_answer_is_unknown_rather_than_no(github, people, failures):
     with pytest.raises(KeelError, match=f"HTTP {failures[0]}") as raised:
         people.can_write("mara")
     assert raised.value.findings[0].nature is Nature.UNKNOWN
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    slept = []
+    monkeypatch.setattr(
+        "keel_actions.github.people.time", SimpleNamespace(sleep=slept.append, time=lambda: 1000)
+    )
+    return slept
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "wait"),
+    [
+        (403, {"Retry-After": "60"}, 60),
+        (429, {"Retry-After": "7"}, 7),
+        (403, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "1030"}, 31),
+        (403, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "900"}, 0),
+    ],
+)
+def test_a_short_rate_limit_is_waited_out(github, people, waits, status, headers, wait):
+    github.permissions["mara"], github.failures = "write", [Response(status, b"{}", headers)]
+    assert people.can_write("mara")
+    assert waits == [wait]
+
+
+@pytest.mark.parametrize(
+    ("headers", "cause"),
+    [
+        ({"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "4600"}, "rate limit"),
+        ({"X-RateLimit-Remaining": "12", "X-RateLimit-Reset": "1030"}, "HTTP 403"),
+        ({"Retry-After": "soon"}, "HTTP 403"),
+    ],
+)
+def test_a_long_limit_or_a_refusal_is_not_waited_for(github, people, waits, headers, cause):
+    github.failures = [Response(403, b"{}", headers)]
+    with pytest.raises(KeelError, match=cause):
+        people.can_write("mara")
+    assert waits == []
 
 
 def test_the_token_is_not_shown(people):

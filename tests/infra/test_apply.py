@@ -1,5 +1,6 @@
 import io
 import zipfile
+from contextlib import closing
 
 import pytest
 import yaml
@@ -10,8 +11,10 @@ from keel_actions.infra.agent_stacks import agent_stacks
 from keel_actions.infra.apply import placeholder_zip, roll_out
 from keel_actions.targets.aws.names import platform_role, reach_digest
 from keel_actions.targets.aws.sessions import role_session
+from tests.rig.github import GitHub
 from tests.rig.iam import Simulator
 from tests.rig.rig import AGENT_ACCOUNT, AUDIT_ACCOUNT
+from tests.support.aws_releases import Releases, small_repository
 
 READS_A_TABLE = "access:\n  read:\n    dynamodb: [titles]\n"
 
@@ -28,6 +31,13 @@ def clone(applied, example):
     applied.enrol()
     example.git("remote", "add", "origin", "git@example.com:Acme/rights-desk.git")
     return example
+
+
+@pytest.fixture
+def github(keys):
+    with closing(GitHub("acme/rights-desk")) as server:
+        server.add_writer("me", keys.public("me"))
+        yield server
 
 
 def changed(outcome):
@@ -99,9 +109,9 @@ def test_a_change_that_rolls_back_is_red_and_can_be_tried_again(applied):
     assert applied.stacks.change_sets == {}
 
 
-def test_reach_is_applied_only_once_it_is_ruled_on_the_default_branch(applied, clone):
+def test_reach_is_applied_only_once_it_is_ruled_on_the_default_branch(applied, clone, github):
     def apply():
-        return applied.keel("platform", "apply", "--agent", clone.root)
+        return applied.keel("platform", "apply", "--agent", clone.root, env=github.environ)
 
     apply().ok()
     clone.seat_and_rule()
@@ -115,6 +125,52 @@ def test_reach_is_applied_only_once_it_is_ruled_on_the_default_branch(applied, c
     clone.rule_and_commit("me", "--base", "HEAD~1")
     assert {resource for _, _, resource in changed(apply().ok())} == {"RuntimeGroup", "RuntimeRole"}
     assert reach(applied) != reach_digest(None, "development")
+
+
+@pytest.mark.parametrize(
+    ("login", "cause"),
+    [("ivo", "me as its first security holder"), ("me", "is not a signing key of me")],
+    ids=["another holder", "another's key in the holder's name"],
+)
+def test_the_first_change_is_held_against_the_enrolment(applied, clone, github, keys, login, cause):
+    github.add_writer("ivo", keys.public("ivo"))
+    clone.append("manifest.yaml", READS_A_TABLE)
+    clone.keel("seat", login, "--key", keys.public("ivo"), "--all").ok()
+    clone.rule_and_commit("ivo")
+    outcome = applied.keel("platform", "apply", "--agent", clone.root, env=github.environ)
+    assert (outcome.code, applied.writes()) == (1, [])
+    assert cause in outcome.out
+
+
+def test_without_a_token_the_first_change_is_not_taken_on_trust(applied, clone, github):
+    clone.seat_and_rule()
+    outcome = applied.keel("platform", "apply", "--agent", clone.root, env={"GITHUB_API_URL": github.url})
+    assert (outcome.code, applied.writes(), github.requests) == (3, [], [])
+    assert "GH_TOKEN" in outcome.findings[0]["fix"]
+
+
+def test_once_an_agent_has_shipped_its_history_is_judged_from_there(applied, clone, github, tmp_path_factory):
+    def apply():
+        return applied.keel("platform", "apply", "--agent", clone.root, env=github.environ)
+
+    applied.stacks.cloud = applied.rig.cloud
+    apply().ok()
+    small = small_repository(tmp_path_factory.mktemp("small"), clone.keys)
+    clone.git("fetch", "--quiet", small.root, "main")
+    clone.git("reset", "--quiet", "--hard", "FETCH_HEAD")
+    with applied.rig.installed():
+        Releases(applied.rig, clone, github.environ).ship(repository="acme/rights-desk")
+    # The first holder may leave, or change keys.
+    github.keys.clear()
+    clone.append("manifest.yaml", READS_A_TABLE)
+    clone.rule_and_commit()
+    assert apply().ok().json["changed"] == 1
+
+    clone.git("checkout", "--quiet", "--orphan", "rewritten")
+    clone.git("rm", "--quiet", "-rf", "rulings")
+    clone.rule_and_commit("me", "--first")
+    clone.git("branch", "--force", "main")
+    assert apply().codes == {"history-behind"}
 
 
 def test_empty_seats_bring_no_reach(applied, clone):

@@ -72,7 +72,7 @@ def test_the_audit_finds(tmp_path, name, exported):
         store, arguments = tmp_path / "nothing", ["--export", folder, "--head-digest", head]
     assert audit(store, "verify", *arguments).ok().json["envelopes"] == 4
     damage, code = DAMAGE[name]
-    damage(sorted(folder.glob("desk/release/chain/*")))
+    damage(sorted(folder.glob("desk/release/chain/*/*")))
     outcome = audit(store, "verify", *arguments)
     assert outcome.code == 1
     assert code in outcome.codes
@@ -118,8 +118,8 @@ def test_a_decision_is_dropped_when_a_racer_changed_what_it_rested_on(tmp_path):
         slow.record(Stop(note="late"), lambda ledger: not ledger.environments)
 
 
-@pytest.mark.parametrize(("with_registry", "most"), [(True, 2), (False, 15)])
-@pytest.mark.parametrize("count", [1, 2, 7, 64, 100])
+@pytest.mark.parametrize(("with_registry", "most"), [(True, 2), (False, 1)])
+@pytest.mark.parametrize("count", [1, 2, 99, 100, 201])
 def test_the_newest_envelope_is_found_without_reading_the_chain(
     tmp_path, monkeypatch, count, with_registry, most
 ):
@@ -128,3 +128,12 @@ def test_the_newest_envelope_is_found_without_reading_the_chain(
     monkeypatch.setattr(FolderStore, "get", lambda store, key: reads.append(key) or get(store, key))
     assert Journal(target, "desk", with_registry=with_registry).last.envelope.sequence == count
     assert len(reads) <= most
+
+
+def test_a_gap_or_a_stray_file_does_not_make_an_older_envelope_the_newest(tmp_path):
+    target = fill(tmp_path, 6).target
+    first, _, _, fourth, *_ = sorted(tmp_path.rglob("0*.json"))
+    fourth.unlink()
+    first.with_name("notes.txt").write_text("")
+    first.parent.with_name("000007").mkdir()
+    assert Journal(target, "desk", with_registry=False).last.envelope.sequence == 6

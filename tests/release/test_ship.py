@@ -15,7 +15,7 @@ def test_the_demo_ships_once_and_refuses_four_times(tmp_path, monkeypatch):
     shown = keel("demo", "--json", cwd=tmp_path).ok().json
     summaries = [file.read_text().splitlines()[0] for file in sorted(Path(shown["summaries"]).iterdir())]
     assert ["GREEN" in first for first in summaries] == [True, False, False, False, False]
-    assert len(list(Path(shown["audit"]).glob("*/release/chain/*"))) == 4
+    assert len(list(Path(shown["audit"]).glob("*/release/chain/*/*"))) == 4
 
 
 def test_the_live_agent_answers_from_the_recorded_bundle(shipped):

@@ -8,7 +8,6 @@ from keel_actions.core.seat import Seat
 from keel_actions.fleet.inventory import Enrolment
 from keel_actions.infra.agent_stacks import agent_stacks
 from keel_actions.infra.apply import placeholder_zip
-from keel_actions.infra.platform_stacks import platform_stacks
 from tests.rig.iam_stacks import Cloud
 from tests.rig.wire import AwsError
 
@@ -86,9 +85,8 @@ class Accounts:
     def __init__(self, rig):
         self._rig, self._keys = rig, set()
         self.cloud = Cloud(self._make)
-        self._apply(platform_stacks(rig.platform))
 
-    def _apply(self, stacks):
+    def apply(self, stacks):
         self.cloud.apply(stacks)
         self._rig.stacks.update(self.cloud.outputs)
 
@@ -102,7 +100,7 @@ class Accounts:
             environments=manifest.environments,
             security_holder=next(iter(manifest.seats.get(Seat.SECURITY, ())), "me"),
         )
-        self._apply(agent_stacks(self._rig.platform, enrolment, manifest))
+        self.apply(agent_stacks(self._rig.platform, enrolment, manifest))
 
     def _make(self, resource):
         client, properties = partial(self._rig.client, account=resource.account), resource.properties

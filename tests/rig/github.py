@@ -11,10 +11,11 @@ _NOT_FOUND = Response.json({"message": "Not Found"}, 404)
 
 
 class GitHub(Server):
-    """`keys` and `permissions` are by login. Each status in `failures` answers one request first."""
+    """`keys` and `permissions` are by login. Each status or Response in `failures` answers first."""
 
-    def __init__(self):
+    def __init__(self, repository=REPOSITORY):
         super().__init__(self._answer)
+        self.repository = repository
         self.keys, self.permissions, self.failures, self.requests = {}, {}, [], []
 
     def add_writer(self, login, public_key_file):
@@ -25,7 +26,7 @@ class GitHub(Server):
     def environ(self):
         return {
             "GITHUB_API_URL": self.url,
-            "GITHUB_REPOSITORY": REPOSITORY,
+            "GITHUB_REPOSITORY": self.repository,
             "GITHUB_REPOSITORY_ID": str(REPOSITORY_ID),
             "GITHUB_TOKEN": TOKEN,
         }
@@ -33,12 +34,13 @@ class GitHub(Server):
     def _answer(self, request):
         self.requests.append(request)
         if self.failures:
-            return Response.json({"message": "Failed"}, self.failures.pop(0))
+            failure = self.failures.pop(0)
+            return failure if isinstance(failure, Response) else Response.json({"message": "Failed"}, failure)
         if request.bearer != TOKEN:
             return Response.json({"message": "Bad credentials"}, 401)
         if match := re.fullmatch(r"/users/([^/]+)/ssh_signing_keys", request.path):
             return self._signing_keys(match[1], request.query)
-        if match := re.fullmatch(rf"/repos/{REPOSITORY}/collaborators/([^/]+)/permission", request.path):
+        if match := re.fullmatch(rf"/repos/{self.repository}/collaborators/([^/]+)/permission", request.path):
             permission = self.permissions.get(match[1])
             reply = {"permission": permission, "role_name": permission, "user": None}
             return Response.json(reply) if permission else _NOT_FOUND

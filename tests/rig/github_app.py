@@ -65,7 +65,7 @@ class AppGitHub(Server):
         self.repositories, self.signing_keys, self.tokens, self.troubles = {}, {}, {}, {}
         self.granted = dict(MANIFEST["default_permissions"])
         self.log, self.met, self.dispatches = [], set(), []
-        self.hides_bypass_actors = False
+        self.hides_bypass_actors, self.self_hosted_runners = False, "all"
         self.ids, self._cycle, self._served = count(100), cycle(TROUBLES), {}
         self._lock = threading.RLock()
 

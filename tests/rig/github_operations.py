@@ -1,5 +1,6 @@
 """The REST operations of the App's GitHub stand-in, each with the permission that GitHub asks for it."""
 
+from base64 import b64encode
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -267,3 +268,30 @@ def _create_release(asked):
 def _dispatch(asked, workflow):
     asked.github.dispatches.append((workflow, asked.body))
     return 204, None
+
+
+@operation("repos/get-content", "contents read")
+def _content(asked, path):
+    ref = asked.query["ref"]
+    if not (asked.hosted.git("for-each-ref", ref) and asked.hosted.git("ls-tree", ref, path)):
+        raise Refusal(404, "Not Found")
+    data, url = asked.hosted.read(ref, path).encode(), "https://example.com/"
+    links = {"url": url, "git_url": None, "html_url": None, "download_url": None}
+    named = {"name": path, "path": path, "sha": asked.hosted.tip(f"{ref}:{path}"), "size": len(data)}
+    file = {"type": "file", "encoding": "base64", "content": b64encode(data).decode()}
+    return 200, {**file, **named, **links, "_links": {"git": None, "html": None, "self": url}}
+
+
+@operation("actions/get-workflow-access-to-repository", "administration read")
+def _access(asked):
+    return 200, {"access_level": asked.hosted.access_level}
+
+
+@operation("actions/get-self-hosted-runners-permissions-organization", "organization_administration read")
+def _runner_policy(asked, _owner):
+    return 200, {"enabled_repositories": asked.github.self_hosted_runners}
+
+
+@operation("actions/list-self-hosted-runners-for-org", "organization_administration read")
+def _runners(_asked, _owner):
+    return 200, {"total_count": 0, "runners": []}

@@ -24,6 +24,8 @@ class Hosted:
     writers: set = field(default_factory=set)
     releases: dict = field(default_factory=dict)
     immutable_releases: bool = False
+    # Who else may call its workflows.
+    access_level: str = "none"
 
     def git(self, *arguments):
         done = subprocess.run(

@@ -19,7 +19,7 @@ _ANYTHING = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action"
 
 
 @cache
-def _node():
+def simulator_process():
     if not (_FOLDER / "node_modules").is_dir():
         unavailable("The IAM simulator is not installed; run `make tools`")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -35,8 +35,8 @@ def _simulate(simulation):
         line = line.replace(f"{GITHUB}:{claim}", f"accounts.google.com:{claim}")
     line = line.replace("arn:aws:bedrock:::", "arn:aws:bedrock:no-region-1::")
     with _LOCK:
-        print(line, file=_node().stdin, flush=True)
-        result = json.loads(_node().stdout.readline())
+        print(line, file=simulator_process().stdin, flush=True)
+        result = json.loads(simulator_process().stdout.readline())
     # Either would make a denial pass for the wrong reason.
     assert "errors" not in result, (result["errors"], simulation["request"])
     assert not result["ignored"], (result["ignored"], simulation["request"])

@@ -17,6 +17,7 @@ from keel_actions.bundle.machine import Machine
 from keel_actions.core.digests import digest_of
 from keel_actions.core.files import shipped
 from keel_actions.git.repository import Repository
+from keel_actions.infra.platform_stacks import platform_stacks
 from keel_actions.policy.aws import AwsPolicy
 from keel_actions.policy.platform import load_platform
 from keel_actions.targets.aws.names import AGENT_WORKFLOW, Names
@@ -45,8 +46,10 @@ class Rig:
 
     _open = False
 
-    def __init__(self, folder, port=0, platform=None):
+    def __init__(self, folder, port=0, platform=None, *, empty=False):
+        """Unless it is `empty`, the platform's stacks are applied."""
         self.folder, self._port, self._overrides = Path(folder), port, platform or {}
+        self._empty = empty
         # Each is fn(call), run round every call but the test's own. It may wait, kill, or raise AwsError.
         self.before, self.after = [], []
         self.authorizer = lambda call: True
@@ -70,6 +73,8 @@ class Rig:
         self.aws.handle("bedrock-runtime", "Converse", lambda call: bedrock.converse(self.script, call))
         self.aws.guards.append(self._authorize)
         self._accounts = Accounts(self)
+        if not self._empty:
+            self._accounts.apply(platform_stacks(self.platform))
         # The templates as applied, which the IAM simulator judges calls by.
         self.cloud = self._accounts.cloud
         Rig._open = True

@@ -81,7 +81,8 @@ class Releases:
     def roll_back(self):
         return self.operate("rollback", "-m", "It was better before", "--key", self.repo.keys["me"])
 
-    def in_child(self, work):
+    @staticmethod
+    def in_child(work):
         """A process that can be killed. Forked, since importing Keel anew would take most of a trial."""
 
         def exit_with_its_code():

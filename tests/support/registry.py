@@ -10,6 +10,7 @@ from keel_actions.agent.thresholds import Thresholds
 from keel_actions.core.seat import Seat
 from keel_actions.evals.result import EvalResult
 from keel_actions.evals.row import Row
+from keel_actions.evidence.envelope import chain_key
 from keel_actions.evidence.events import Release
 from keel_actions.harness.runs import RunRecord
 from keel_actions.policy.backend import Backend
@@ -50,7 +51,8 @@ class MadeUpStore:
                 "commit": self._random.randbytes(20).hex(),
                 "model": MANIFEST.model,
                 "seats": dict.fromkeys(Seat, ("mara",)) | {Seat.SECURITY: ("lena", "ivo")},
-                "results": self._results(verdict, flaky),
+                "results": (results := self._results(verdict, flaky)),
+                "ever_passed": sorted(results.passed_ids),
             }
             where = {"environment": environment, "bundle": deployed.bundle, "version": deployed.version}
             journal.record(Release(verdict=verdict, **where, **made_up | fields))
@@ -75,7 +77,7 @@ class MadeUpStore:
             path.write_text(run.model_dump_json())
 
     def envelope(self, agent, sequence):
-        path = self.folder / f"audit/{agent}/release/chain/{sequence:08}.json"
+        path = self.folder / "audit" / chain_key(agent, sequence)
         path.chmod(0o644)
         return path
 

@@ -31,7 +31,7 @@ def copy_of(repo, folder):
 
 
 def chain_files(repo):
-    return sorted((repo.root / ".keel/audit").glob("*/release/chain/*.json"))
+    return sorted((repo.root / ".keel/audit").glob("*/release/chain/*/*.json"))
 
 
 def envelopes(repo):

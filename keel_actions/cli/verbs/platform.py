@@ -1,5 +1,6 @@
 """Make this repository an organisation's platform, and render, preview or apply its CloudFormation stacks."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -87,7 +88,12 @@ def _stacks(maintainer: Maintainer, clone: Path | None) -> "list[Stack]":
     from keel_actions.fleet.inventory import load_fleet
     from keel_actions.infra.ruled import ruled_stacks
 
-    return ruled_stacks(maintainer.platform, load_fleet(maintainer.file.parent), clone, today())
+    def last_shipped(agent: str) -> str | None:
+        sees_evidence = platform.aws and platform.aws.audit_account in maintainer.profiles
+        return maintainer.cloud().last_shipped(agent) if sees_evidence else None
+
+    platform, fleet = maintainer.platform, load_fleet(maintainer.file.parent)
+    return ruled_stacks(platform, fleet, clone, today(), last_shipped, os.environ)
 
 
 def _roll_out(maintainer: Maintainer, stacks: "list[Stack]", terminal: Terminal) -> Report:
@@ -95,7 +101,7 @@ def _roll_out(maintainer: Maintainer, stacks: "list[Stack]", terminal: Terminal)
     from keel_actions.targets.aws.names import Names
 
     platform, execute = maintainer.platform, maintainer.args.action == "apply"
-    profiles = maintainer.profiles()
+    profiles = maintainer.profiles
     for stack in stacks:
         if execute and stack.account in profiles:
             profiles[stack.account].require(stack.tier, f"change the stack {stack}")

@@ -12,6 +12,7 @@ from github import Auth, Github, GithubException
 
 from keel_actions.core.documents import load_yaml
 from keel_actions.core.findings import Finding
+from keel_actions.github.people import People
 from keel_actions.infra.agent_stacks import Enrolled
 from keel_actions.infra.codes import SETUP_MISSING, SETUP_UNSEEN
 from keel_actions.infra.doctor.examine import Check
@@ -36,11 +37,12 @@ class _Organisation:
 
     @cached_property
     def _api(self) -> Github:
-        token = self.environ.get("GH_TOKEN") or self.environ.get("GITHUB_TOKEN")
-        if not token:
+        person = People.of_person(self.environ, self.platform.repository)
+        if person is None:
             raise SETUP_UNSEEN.error("With no token, Keel could not look at GitHub.", _SIGN_IN)
-        url = self.environ.get("GITHUB_API_URL", "https://api.github.com")
-        return Github(base_url=url, auth=Auth.Token(token.strip()), retry=0, seconds_between_requests=None)
+        return Github(
+            base_url=person.api_url, auth=Auth.Token(person.token), retry=0, seconds_between_requests=None
+        )
 
     def _get(self, path: str, *, absent_is_an_answer: bool = False) -> Any:
         """GitHub also answers 404 for what a token may not see."""

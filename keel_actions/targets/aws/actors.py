@@ -207,3 +207,15 @@ class Person:
 
     def intend_stop(self) -> None:
         self._stopping = True
+
+
+class Administrator(Person):
+    """Has a profile in the audit account itself, and so reads the evidence without being an operator."""
+
+    def evidence(self) -> Session:
+        return self._profile.session
+
+    @cached_property
+    def _profile(self) -> Profile:
+        """It was announced when its account was looked up."""
+        return self._open_profile()

@@ -90,16 +90,18 @@ def resume(iam: Any, control: Any, outputs: Mapping[str, str]) -> None:
     if "WriteRoleArn" in outputs:
         with suppress(iam.exceptions.NoSuchEntityException):
             iam.detach_role_policy(**_write_role(outputs))
-    with suppress(control.exceptions.ResourceNotFoundException):
-        control.delete_resource_policy(resourceArn=outputs["RuntimeArn"])
+    if "RuntimeArn" in outputs:
+        with suppress(control.exceptions.ResourceNotFoundException):
+            control.delete_resource_policy(resourceArn=outputs["RuntimeArn"])
 
 
 def stopped(iam: Any, control: Any, outputs: Mapping[str, str]) -> str | None:
-    """The stop's note, or None if no part of a stop is in place."""
-    with suppress(control.exceptions.ResourceNotFoundException):
-        policy = control.get_resource_policy(resourceArn=outputs["RuntimeArn"]).get("policy", "")
-        if found := re.search(f'"{_SID}((?:[0-9a-f]{{2}})*)"', policy):
-            return bytes.fromhex(found[1]).decode(errors="replace")
+    """The stop's note, or None if no part of a stop is in place. A retired agent has only its roles."""
+    if "RuntimeArn" in outputs:
+        with suppress(control.exceptions.ResourceNotFoundException):
+            policy = control.get_resource_policy(resourceArn=outputs["RuntimeArn"]).get("policy", "")
+            if found := re.search(f'"{_SID}((?:[0-9a-f]{{2}})*)"', policy):
+                return bytes.fromhex(found[1]).decode(errors="replace")
     with suppress(iam.exceptions.NoSuchEntityException):
         iam.get_role_policy(**_runtime_role(outputs))
         return _HALF_STOPPED

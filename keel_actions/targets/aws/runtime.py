@@ -59,9 +59,13 @@ class AgentCoreRuntime:
         return self.actor.runtime(self.place)
 
     @cached_property
+    def _any_stack(self) -> Stack | None:
+        return read_stack(self._session(), self.place.stack)
+
+    @property
     def _found_stack(self) -> Stack | None:
         """A retired agent's stack has no runtime."""
-        stack = read_stack(self._session(), self.place.stack)
+        stack = self._any_stack
         return stack if stack and "RuntimeId" in stack.outputs else None
 
     @property
@@ -232,24 +236,24 @@ class AgentCoreRuntime:
                 self._executor.delete(("live",))
             self._control.delete(get_args(Endpoint))
 
-    @property
-    def _halting(self) -> tuple[Any, Any, Mapping[str, str]]:
-        return self._session().client("iam"), self._control.client, self._stack.outputs
+    def _halting(self, stack: Stack) -> tuple[Any, Any, Mapping[str, str]]:
+        session = self._session()
+        return session.client("iam"), session.client("bedrock-agentcore-control"), stack.outputs
 
     def stop(self, note: str) -> None:
         self.actor.intend_stop()
         with calling_aws(f"stop {self}"):
-            halt.stop(*self._halting, note)
+            halt.stop(*self._halting(self._stack), note)
         if self.stopped() != note:
             raise AWS_FAILED.error(f"The stop of {self} did not read back.", RUN_AGAIN)
 
     def resume(self) -> None:
         self.actor.intend_change(self.place)
         with calling_aws(f"resume {self}"):
-            halt.resume(*self._halting)
+            halt.resume(*self._halting(self._any_stack or self._stack))
         if self.stopped() is not None:
             raise AWS_FAILED.error(f"{self} still reads as stopped.", RUN_AGAIN)
 
     def stopped(self) -> str | None:
         with calling_aws(f"see whether {self} is stopped"):
-            return halt.stopped(*self._halting) if self._found_stack else None
+            return halt.stopped(*self._halting(self._any_stack)) if self._any_stack else None

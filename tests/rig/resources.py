@@ -1,0 +1,59 @@
+"""What `keel doctor` and the fleet read of resources that the rig does not make, from the applied templates."""
+
+import json
+from datetime import UTC, datetime
+
+from tests.rig.wire import AwsError
+
+
+class Resources:
+    def __init__(self, rig):
+        self._cloud = rig.cloud
+        # The alarm subscriptions whose mail was confirmed, as (account, address).
+        self._confirmed = set()
+        rig.aws.handle("bedrock", "GetGuardrail", self._guardrail)
+        rig.aws.handle("bedrock", "GetFoundationModel", self._model)
+        rig.aws.handle("cloudtrail", "GetTrailStatus", self._trail)
+        rig.aws.handle("sns", "ListSubscriptionsByTopic", self._subscriptions)
+        # moto would enforce a policy that it held, and its conditional Deny always fires.
+        rig.aws.handle("s3", "GetBucketPolicy", self._bucket_policy)
+
+    def _in_account(self, call, kind):
+        return [each for each in self._cloud.of_kind(kind) if each.account == call.account]
+
+    def confirm_mail(self):
+        subscriptions = self._cloud.of_kind("AWS::SNS::Subscription")
+        self._confirmed = {(each.account, each.properties["Endpoint"]) for each in subscriptions}
+        return self._confirmed
+
+    def _subscriptions(self, call):
+        addresses = (each.properties["Endpoint"] for each in self._in_account(call, "AWS::SNS::Subscription"))
+        arns = (
+            f"{call.params['TopicArn']}:1" if (call.account, each) in self._confirmed else "PendingConfirmation"
+            for each in addresses
+        )
+        return {"Subscriptions": [{"SubscriptionArn": arn} for arn in arns]}
+
+    def _trail(self, call):
+        return {"IsLogging": bool(self._in_account(call, "AWS::CloudTrail::Trail"))}
+
+    def _bucket_policy(self, call):
+        for each in self._in_account(call, "AWS::S3::BucketPolicy"):
+            if each.properties["Bucket"] == call.params["Bucket"]:
+                return {"Policy": json.dumps(each.properties["PolicyDocument"])}
+        raise AwsError("NoSuchBucketPolicy", "The bucket has no policy.", 404)
+
+    def _guardrail(self, call):
+        arn, now = call.params["guardrailIdentifier"], datetime.now(UTC)
+        wanted = arn.rpartition("/")[2], call.params["guardrailVersion"]
+        for each in self._in_account(call, "AWS::Bedrock::GuardrailVersion"):
+            if (each.properties["GuardrailIdentifier"], each.attributes["Version"]) == wanted:
+                texts = ("name", "blockedInputMessaging", "blockedOutputsMessaging")
+                known = {"guardrailArn": arn, "guardrailId": wanted[0], "version": wanted[1], "status": "READY"}
+                return {**dict.fromkeys(texts, "baseline"), **known, "createdAt": now, "updatedAt": now}
+        raise AwsError("ResourceNotFoundException", "No such guardrail.", 404)
+
+    def _model(self, call):
+        model = call.params["modelIdentifier"]
+        arn = f"arn:aws:bedrock:{call.region}::foundation-model/{model}"
+        return {"modelDetails": {"modelArn": arn, "modelId": model, "modelLifecycle": {"status": "ACTIVE"}}}
