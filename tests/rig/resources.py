@@ -29,7 +29,9 @@ class Resources:
     def _subscriptions(self, call):
         addresses = (each.properties["Endpoint"] for each in self._in_account(call, "AWS::SNS::Subscription"))
         arns = (
-            f"{call.params['TopicArn']}:1" if (call.account, each) in self._confirmed else "PendingConfirmation"
+            f"{call.params['TopicArn']}:1"
+            if (call.account, each) in self._confirmed
+            else "PendingConfirmation"
             for each in addresses
         )
         return {"Subscriptions": [{"SubscriptionArn": arn} for arn in arns]}
@@ -49,7 +51,12 @@ class Resources:
         for each in self._in_account(call, "AWS::Bedrock::GuardrailVersion"):
             if (each.properties["GuardrailIdentifier"], each.attributes["Version"]) == wanted:
                 texts = ("name", "blockedInputMessaging", "blockedOutputsMessaging")
-                known = {"guardrailArn": arn, "guardrailId": wanted[0], "version": wanted[1], "status": "READY"}
+                known = {
+                    "guardrailArn": arn,
+                    "guardrailId": wanted[0],
+                    "version": wanted[1],
+                    "status": "READY",
+                }
                 return {**dict.fromkeys(texts, "baseline"), **known, "createdAt": now, "updatedAt": now}
         raise AwsError("ResourceNotFoundException", "No such guardrail.", 404)
 

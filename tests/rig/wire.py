@@ -177,6 +177,7 @@ def encode(operation, result):
     }
     payload = shape.serialization.get("payload") if shape else None
     body = rest[payload] if payload else json.dumps(rest, default=_plain).encode()
+    body = body.encode() if isinstance(body, str) else body
     status = operation.http.get("responseCode", 200)
     return Response(status, b"" if status == 204 else body, headers)
 

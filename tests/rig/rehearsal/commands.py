@@ -156,7 +156,9 @@ class Typed:
         try:
             self.org.git(hosted.folder, "merge-tree", "--write-tree", hosted.default_branch, pull["sha"])
         except Mistake:
-            raise Mistake(f"It conflicts with {hosted.default_branch}. Merge that into it, and push.") from None
+            raise Mistake(
+                f"It conflicts with {hosted.default_branch}. Merge that into it, and push."
+            ) from None
         return pull
 
     @command(
@@ -171,12 +173,17 @@ class Typed:
         if self.hosted.name == PLATFORM:
             raise Mistake("This runs agent.yml, so go to an agent's clone. For the platform: gh workflow run")
         on_default = (named or self.branch) == self.hosted.default_branch
-        return run_agent(self.org, self.hosted, None if on_default else self._mergeable(self.pull(named)), self.out)
+        return run_agent(
+            self.org, self.hosted, None if on_default else self._mergeable(self.pull(named)), self.out
+        )
 
     @command("rig set")
     def set_policy(self):
         file = self.org.folder / "keel/platform.yaml"
-        text, settings = file.read_text(), list(re.finditer(_SETTING.format(r"\w+"), f"{self.stdin.strip()}\n"))
+        text, settings = (
+            file.read_text(),
+            list(re.finditer(_SETTING.format(r"\w+"), f"{self.stdin.strip()}\n")),
+        )
         if not settings:
             raise Mistake("Give it top-level keys of platform.yaml, as in: echo 'stage: ship' | rig set")
         for setting in settings:

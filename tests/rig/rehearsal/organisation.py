@@ -103,13 +103,17 @@ def _write_credentials(org):
     (folder / "gitconfig").write_text(
         "[user]\nname = Lena\nemail = lena@example.com\n[push]\nautoSetupRemote = true\n"
         f'[pull]\nff = only\n[http "{org.github.url}"]\nextraheader = Authorization: Basic {basic}\n'
+        # The stand-in reads no chunked request, which git sends past this size.
+        "postBuffer = 200m\n"
     )
 
 
 def _copy_the_platform(org):
     """From the working tree, so that a rehearsal tries uncommitted work too."""
     clone = AgentRepo(org.folder / "keel", None)
-    listed = subprocess.check_output(["git", "ls-files", "-z", "-co", "--exclude-standard"], cwd=ROOT, text=True)
+    listed = subprocess.check_output(
+        ["git", "ls-files", "-z", "-co", "--exclude-standard"], cwd=ROOT, text=True
+    )
     for path in listed.split("\0")[:-1]:
         if not path.startswith(_LEFT_OUT) and (ROOT / path).is_file():
             (clone.root / path).parent.mkdir(parents=True, exist_ok=True)

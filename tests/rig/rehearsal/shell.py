@@ -54,7 +54,9 @@ def shell_for(org):
     programs.mkdir()
     with closing(Server(respond)) as server:
         for name in ("gh", "rig"):
-            _write_program(programs / name, sys.executable, "-IS", "-c", _CLIENT, server.server_port, secret, name)
+            _write_program(
+                programs / name, sys.executable, "-IS", "-c", _CLIENT, server.server_port, secret, name
+            )
         # As an editable install of the maintainer's clone.
         clone = f"PYTHONPATH={org.folder / 'keel'}"
         _write_program(programs / "keel", "env", clone, sys.executable, "-P", "-m", "keel_actions")
@@ -78,5 +80,7 @@ def steps():
 
 def type_in(entry, commands):
     """True if each line ends with the exit code that its comment gives, or else with 0."""
-    checked = re.sub(r"(?m)^(.*?) +# exits (\d).*", r"code=0; \1 || code=$?; test $code = \2", commands)
+    # `sh -e` lets a failure before && pass.
+    checked = re.sub(r"(?m)^.* && .*", r"\g<0> || exit", commands)
+    checked = re.sub(r"(?m)^(.*?) +# exits (\d).*", r"code=0; \1 || code=$?; test $code = \2", checked)
     return subprocess.run(["sh", "-ec", f'. "$0"; set -x\n{checked}', entry]).returncode == 0

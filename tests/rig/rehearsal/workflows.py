@@ -33,9 +33,13 @@ def _platform_at(org, ref):
     platform = load_platform(code / "platform.yaml")
     # In Actions only platform.yaml says where calls go, and none may leave this machine.
     if platform.aws and platform.aws.endpoint_url != org.rig.url:
-        raise Mistake(f"At {ref}, jobs would call the real AWS. Set aws.endpoint_url to {org.rig.url}, and release.")
+        raise Mistake(
+            f"At {ref}, jobs would call the real AWS. Set aws.endpoint_url to {org.rig.url}, and release."
+        )
     if platform.signing.publish_private_names:
-        raise Mistake(f"At {ref}, jobs would call Sigstore. Unset signing.publish_private_names, and release.")
+        raise Mistake(
+            f"At {ref}, jobs would call Sigstore. Unset signing.publish_private_names, and release."
+        )
     return code
 
 
@@ -78,13 +82,21 @@ class _Run:
 def _started(org, hosted, code, event, ref, workflow, log):
     with tempfile.TemporaryDirectory(dir=org.rig.folder) as name:
         workspace = _check_out(org, hosted, ref, Path(name, "workspace"))
-        claims = {"repository": hosted.name, "repository_id": str(hosted.id), "repository_visibility": "private"}
-        variables = org.rig.run(hosted.tip(ref), event, ref=ref, job_workflow_ref=f"{PLATFORM}/{workflow}", **claims)
+        claims = {
+            "repository": hosted.name,
+            "repository_id": str(hosted.id),
+            "repository_visibility": "private",
+        }
+        variables = org.rig.run(
+            hosted.tip(ref), event, ref=ref, job_workflow_ref=f"{PLATFORM}/{workflow}", **claims
+        )
         before = hosted.git("rev-list", "--first-parent", "--skip=1", "-1", ref) if event == "push" else ""
         payload = {"repository": {"default_branch": hosted.default_branch}, "before": before}
         Path(variables["GITHUB_EVENT_PATH"]).write_text(json.dumps(payload))
         token = org.github.issue_token({"contents": "read"})
-        yield _Run(code, Path(name), {**variables, "GITHUB_TOKEN": token, "GITHUB_WORKSPACE": str(workspace)}, log)
+        yield _Run(
+            code, Path(name), {**variables, "GITHUB_TOKEN": token, "GITHUB_WORKSPACE": str(workspace)}, log
+        )
 
 
 def _release(run):
