@@ -75,8 +75,9 @@ def find_sides(repository: Repository, base_ref: str | None, head: Tree, platfor
             head.commit is None or repository.is_ancestor(tip, base_ref)
         ):
             return Sides(_last_ruled_here(repository, tip, platform), head, tip)
-    commit = repository.commit(base_ref)
-    base, head = repository.tree(commit), merged(repository, commit, head, tip)
+    base = repository.tree(base_ref)
+    commit = str(base.commit)
+    head = merged(repository, commit, head, tip)
     if is_unseated(base):
         # Seats that an unruled push emptied, or made unreadable, must not reopen the first change.
         anchor = last_ruled(repository, None, commit, platform)

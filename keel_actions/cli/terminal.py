@@ -23,7 +23,7 @@ class Terminal:
 
     def __init__(self, out: TextIO, err: TextIO, *, verbose: bool = False) -> None:
         self.out, self.err, self.verbose = out, err, verbose
-        self._counted_at = time.monotonic()
+        self._counted_at, self._is_live = time.monotonic(), err.isatty()
 
     def say(self, text: str = "") -> None:
         print(inert(text), file=self.out, flush=True)
@@ -32,8 +32,7 @@ class Terminal:
         print(inert(f"... {text}"), file=self.err, flush=True)
 
     def count(self, done: int, total: int) -> None:
-        live = self.err.isatty()
-        now = time.monotonic()
+        live, now = self._is_live, time.monotonic()
         if live and done == total:
             print("\r\x1b[K", end="", file=self.err, flush=True)
         elif now - self._counted_at > (0.1 if live else _SECONDS_BETWEEN_LOGGED_COUNTS):

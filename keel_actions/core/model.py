@@ -25,6 +25,8 @@ class TypedFloat(float):
 
 def as_typed(value: Any) -> Any:
     """The text that a scalar was typed as; anything else is left for validation to refuse."""
+    if type(value) is str:
+        return value
     if isinstance(value, TypedFloat):
         return value.typed
     if isinstance(value, int | float):

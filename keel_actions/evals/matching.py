@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -39,15 +39,23 @@ def object_in(answer: Any) -> dict[str, Any] | None:
     return next(iter(found.values())) if len(found) == 1 else None
 
 
-def scalars(value: Any, *, keys: bool = False) -> Iterator[str]:
-    if isinstance(value, dict):
-        yield from value if keys else ()
-        value = list(value.values())
-    if isinstance(value, list | tuple):
-        for item in value:
-            yield from scalars(item, keys=keys)
-    elif value is not None:
-        yield str(as_typed(value))
+def scalars(value: Any, *, keys: bool = False) -> list[str]:
+    found: list[str] = []
+    _gather((value,), found, keys)
+    return found
+
+
+def _gather(items: Iterable[Any], found: list[str], keys: bool) -> None:
+    for item in items:
+        if type(item) is str:
+            found.append(item)
+        elif isinstance(item, dict):
+            found += item if keys else ()
+            _gather(item.values(), found, keys)
+        elif isinstance(item, (list, tuple)):
+            _gather(item, found, keys)
+        elif item is not None:
+            found.append(str(as_typed(item)))
 
 
 def folded(text: str) -> str:

@@ -3,7 +3,6 @@
 pyreqwest, because the gate is short-lived: importing aiohttp takes longer than 1,000 questions do here.
 """
 
-import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -69,18 +68,18 @@ class UrlChannel:
         self.reached = False
 
     async def ask(self, prompt: str, session: str) -> Reply:
+        started = time.monotonic()
         try:
-            # Not the client's own timeout, which it reports as a failure to connect.
-            async with asyncio.timeout(self.timeout):
-                return self.endpoint.reply(await self._post(prompt, session))
+            return self.endpoint.reply(await self._post(prompt, session))
         except BuilderError:
             raise USAGE.error("--url is not an address that can be asked.", "Check its spelling.") from None
         except RequestError as error:
+            # The client reports its timeout as a failure to connect.
+            if time.monotonic() - started >= self.timeout:
+                raise TransientError(f"no reply within {self.timeout:g} s (--timeout)") from None
             if isinstance(error, ConnectError | ConnectTimeoutError) and not self.reached:
                 raise _unreachable(self.endpoint.address, _root_cause(error)) from None
             raise TransientError(_root_cause(error)) from None
-        except TimeoutError:
-            raise TransientError(f"no reply within {self.timeout:g} s (--timeout)") from None
 
     async def _post(self, prompt: str, session: str) -> bytes:
         request = self.client.post(self.endpoint.url).body_bytes(self.endpoint.body(prompt, session))
@@ -114,6 +113,7 @@ async def open_url(endpoint: Endpoint, timeout: float) -> AsyncIterator[RunningA
         .default_headers({"content-type": "application/json", **endpoint.headers})
         # A redirect would take the headers to an address that the user never gave.
         .follow_redirects(False)
+        .timeout(timedelta(seconds=timeout))
         .connect_timeout(timedelta(seconds=_CONNECT_SECONDS))
     )
     async with builder.build() as client:
