@@ -1,12 +1,12 @@
 """offline-model.yaml: what the scripted model does with each question."""
 
 import re
-from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from keel_actions.core.model import BlankIsEmpty, Model, OneOrMany, Text
+from keel_actions.core.values import texts_in
 
 PLACEHOLDER = re.compile(r"\$\{([^{}]*)\}")
 CAPTURE = re.compile(r"\{([A-Za-z_]\w*)\}", re.ASCII)
@@ -22,16 +22,8 @@ def _expression(text: str) -> str:
     return text
 
 
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
-
-
 def _template(value: Any) -> Any:
-    for text in _texts(value):
+    for text in texts_in(value):
         for expression in PLACEHOLDER.findall(text):
             _expression(expression)
     return value

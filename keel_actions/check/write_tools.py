@@ -14,7 +14,8 @@ from keel_actions.core.findings import Finding
 from keel_actions.core.parsing import MAX_BYTES, Location, too_large
 from keel_actions.core.seat import Seat
 from keel_actions.core.text import listed, shown
-from keel_actions.harness.write_tools import ARGUMENT, texts_in
+from keel_actions.core.values import texts_in
+from keel_actions.harness.write_tools import ARGUMENT
 
 _Complaint = tuple[Location, str, str]
 

@@ -1,6 +1,6 @@
-"""Equality of JSON values. Python's own would call true and 1 the same."""
+"""JSON values: their texts, and their equality, since Python's own would call true and 1 the same."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 
@@ -15,3 +15,11 @@ def identity(value: Any) -> Hashable:
 
 def same(left: Any, right: Any) -> bool:
     return identity(left) == identity(right)
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(item)

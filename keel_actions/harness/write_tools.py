@@ -1,7 +1,7 @@
 """What a write tool's contract says of arguments and states. It runs none of the tool's code."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
@@ -66,14 +66,6 @@ def _filled(value: Any, arguments: Mapping[str, Any]) -> Any:
         return [_filled(item, arguments) for item in value]
     named = isinstance(value, str) and ARGUMENT.fullmatch(value)
     return arguments.get(named[1]) if named else value
-
-
-def texts_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from texts_in(item)
 
 
 def write_tools_of(spec: AgentSpec) -> dict[str, WriteTool]:
