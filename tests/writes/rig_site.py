@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from unittest import mock
 
+import pytest
+
 from keel_actions.targets.aws.codes import ARTIFACT_ALTERED
 from tests.rig.first_change import vouched_for
 from tests.rig.iam import Simulator
@@ -125,3 +127,6 @@ def on_the_rig(repo):
         rig.enrol(repo.root)
         with vouched_for(rig, repo.root) as github:
             yield RigSite(repo, rig, github).start()
+
+
+rig_only = pytest.mark.parametrize("site", [on_the_rig], ids=["rig"], indirect=True)

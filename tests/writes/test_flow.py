@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import os
 import random
+import shutil
 import signal
 import threading
 from collections import Counter
@@ -23,7 +24,7 @@ from keel_actions.writes.runs import MAX_ATTEMPTS, Run
 from keel_actions.writes.subject import Subject
 from tests.rig.iam import Simulator
 from tests.support.aws_releases import Releases
-from tests.writes.rig_site import on_the_rig
+from tests.writes.rig_site import rig_only
 from tests.writes.sites import STATE, then
 
 RACERS = 50
@@ -74,7 +75,7 @@ def test_a_question_becomes_one_verified_write(site):
     site.keel("audit", "verify").ok()
 
 
-@pytest.mark.parametrize("site", [on_the_rig], ids=["rig"], indirect=True)
+@rig_only
 def test_iam_allows_each_call_of_a_write_to_its_role_and_not_to_the_agent(site):
     start, simulator = len(site.rig.calls), Simulator(site.rig.cloud)
     with site.enforcing():
@@ -210,6 +211,11 @@ def test_a_killed_rejection_holds_and_is_recorded_by_the_next(site):
     assert site.run(proposal).codes == {"proposal-rejected"}
     site.signed("reject", proposal.id).ok()
     assert [each.kind for each in site.endings(proposal)] == ["rejection"]
+
+
+@pytest.fixture(autouse=True)
+def no_earlier_runs(site):
+    shutil.rmtree(site.repo.root / ".keel/asks", ignore_errors=True)
 
 
 def stored_runs(site):

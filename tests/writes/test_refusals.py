@@ -10,8 +10,9 @@ from keel_actions.harness.proposals import Stamp, new_id, proposal_key
 from keel_actions.writes.permits import REJECTION_NAMESPACE
 from keel_actions.writes.records import Records
 from keel_actions.writes.subject import Subject
+from tests.rig.wire import AwsError
 from tests.writes.local_site import on_this_machine
-from tests.writes.rig_site import on_the_rig
+from tests.writes.rig_site import on_the_rig, rig_only
 from tests.writes.sites import AGENT, STATE, then
 
 SECRET = "AKIA" + "Q7XWZ3M2LKJ5HGFD"
@@ -192,6 +193,29 @@ def test_a_stop(site):
         assert_refused(site, proposal, "write-stopped")
     with site.stoppable() as stop, then(Records, "decide", stop), reaching(site):
         assert site.run(proposal).codes == {"write-not-run"}
+
+
+@rig_only
+def test_a_profile_of_too_low_a_tier(site):
+    with mock.patch.object(site, "variables", site.rig.person("sandbox")):
+        assert_refused(site, site.permitted(), "profile-read-only")
+
+
+@rig_only
+@pytest.mark.parametrize(("lost", "writes"), [("decision", 0), ("executor", 1), ("receipt", 1)])
+def test_a_reply_that_aws_loses_is_unmeasured_and_repeats_nothing(site, lost, writes):
+    def lose(call):
+        if {
+            "decision": call.operation == "PutObject" and "/decisions/" in call.params["Key"],
+            "executor": b'"arguments": {' in call.params.get("payload", b""),
+            "receipt": call.operation == "Sign",
+        }[lost]:
+            raise AwsError("InternalFailure", "Injected by the test.", 500)
+
+    proposal = site.permitted()
+    with mock.patch.object(site.rig, "after", [lose]), reaching(site, grants=writes, writes=writes):
+        assert site.run(proposal).code == 3
+    assert site.keel("approve", proposal.id).codes == {"write-unknown"}
 
 
 def test_damaged_records(site):
