@@ -60,9 +60,6 @@ class LocalRuntime:
     records: Store | None = None
 
     def upload(self, bundle: Bundle, script: bytes | None, fixtures: Mapping[str, bytes]) -> Deployed:
-        # On its own as well, which spares each of its calls the opening of the whole bundle.
-        if bundle.executor:
-            self._keep(bundle.executor.data)
         version = _Version(
             bundle=self._keep(bundle.data),
             script=None if script is None else self._keep(script),
@@ -151,7 +148,7 @@ class LocalRuntime:
         version = self._version(live.version) if live else None
         if not (version and version.bundle == call.bundle):
             raise silent(f"the bundle {call.bundle[:12]} is not live")
-        code = Bundle(self._blob(executor))
+        code = self._executor(version, executor)
 
         def refusal() -> str | None:
             if call.arguments is None:
@@ -164,6 +161,13 @@ class LocalRuntime:
             return execute_in_box(
                 replace(files, digest=version.bundle), call, services, self.environment, self.require_box
             )
+
+    def _executor(self, version: _Version, digest: str) -> Bundle:
+        """Kept on its own at first use, which spares later calls the opening of the whole bundle."""
+        kept = (self.folder / "blobs" / digest).exists()
+        if not kept and (inner := Bundle(self._blob(version.bundle)).executor):
+            self._keep(inner.data)
+        return Bundle(self._blob(digest))
 
     def _fixtures(self, version: _Version) -> dict[str, bytes]:
         return {path: self._blob(digest) for path, digest in version.fixtures.items()}
