@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from keel_actions.policy.backend import Backend
     from keel_actions.policy.platform import Platform
     from keel_actions.release.trial import Trial
+    from keel_actions.targets.aws.target import AwsTarget
     from keel_actions.targets.protocols import Target
 
 DEFAULT_STORE = ".keel"
@@ -232,12 +233,20 @@ class Workspace:
         target = self.target(files.required_manifest().name) if self.on_aws or has_store else None
         return Trial(files, self.platform, self.backend, target, in_actions(), progress)
 
+    def _open_aws(self, agent: str | None) -> "AwsTarget":
+        from keel_actions.targets.aws.target import open_target
+
+        return open_target(self.platform, agent, self._option("profile"), os.environ)
+
+    @cached_property
+    def _signed_in(self) -> "AwsTarget":
+        """A person signs in once, for however many agents. A workflow's roles are one agent's."""
+        return self._open_aws(None)
+
     def target(self, agent: str | None) -> "Target":
         """With no agent, a target that can read all of them."""
         if self.on_aws:
-            from keel_actions.targets.aws.target import open_target
-
-            return open_target(self.platform, agent, self._option("profile"), os.environ)
+            return self._open_aws(agent) if in_actions() else self._signed_in.of(agent)
         from keel_actions.targets.local.target import LocalTarget
 
         return LocalTarget(self.store, self.backend, require_box=in_actions())

@@ -69,9 +69,10 @@ def _bind(fleet: Round, agent: Enrolment) -> None:
         own, branch = fleet.own, f"keel/bind-{agent.name}"
         draft = partial(_binding, agent, remote)
         persistently(Proposal(fleet, agent.name, own, own.described["default_branch"], branch, draft).keep_up)
+    merge = "Run this without --dry-run, and merge" if fleet.dry_run else "Merge"
     raise BINDING_AWAITED.error(
         f"{agent.name} gets its files, ruleset and roles once it is bound to its repository's id.",
-        f"Merge the pull request from the branch keel/bind-{agent.name}, which sets repository_id.",
+        f"{merge} the pull request from the branch keel/bind-{agent.name}, which sets repository_id.",
     )
 
 

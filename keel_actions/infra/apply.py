@@ -206,9 +206,12 @@ def roll_out(
 
 def unapproved_baselines(names: Names, sessions: Mapping[str, Session]) -> Iterator[str]:
     """What to put in platform.yaml for each account whose baseline guardrail it does not approve."""
+    twin = None
     for account in (account for account in names.accounts if account in sessions):
         if found := read_stack(sessions[account], ACCOUNT_STACK):
             baseline = found.outputs["GuardrailId"]
             approved = (names.guardrail_arn(account, pin) for pin in names.platform.guardrails)
             if not any(arn.endswith(f"/{baseline}") for arn in approved):
-                yield guardrail_advice(names, account, baseline, found.outputs["GuardrailVersion"])
+                yield guardrail_advice(names, account, baseline, found.outputs["GuardrailVersion"], twin)
+            if account == names.home_account:
+                twin = baseline

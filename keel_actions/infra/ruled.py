@@ -1,11 +1,13 @@
 """An agent's stacks from a clone of its repository, so that no reach is applied before it is ruled."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
 from keel_actions.agent.files import AgentFiles
 from keel_actions.check.change import Vouch
+from keel_actions.check.codes import HISTORY_BEHIND
 from keel_actions.check.history import check_history
 from keel_actions.check.trust import vouch_by
 from keel_actions.core.codes import USAGE
@@ -39,6 +41,10 @@ def ruled_stacks(
         )
     enrolled = fleet[manifest.name]
     _refuse_stranger(repository, enrolled)
+    # In a repository that was pushed and not cloned, git's default is the local branch, which a fetch leaves.
+    if fetched := repository.find_commit(f"refs/remotes/origin/{enrolled.default_branch}"):
+        tree = repository.tree(fetched)
+        manifest = AgentFiles(tree).required_manifest()
     stacks = agent_stacks(platform, enrolled, manifest)
     # A new agent has no rulings yet, and needs its roles for the pull request that brings the first.
     if not any(manifest.seats.values()) and stacks == agent_stacks(platform, enrolled, None):
@@ -47,7 +53,13 @@ def ruled_stacks(
     shipped, vouch = last_shipped(enrolled.name), _vouch(enrolled, environ)
     checked = check_history(repository, shipped, str(tree.commit), platform, today=today, vouch=vouch)
     if blocking := checked.report.blocking:
-        raise KeelError(*blocking)
+        # The check's own advice is for the team.
+        fetch = (
+            f"Run `git fetch` in {clone}. If that is not enough, the history was rewritten: tell the team."
+        )
+        raise KeelError(
+            *(replace(each, fix=fetch) if each.code == HISTORY_BEHIND.name else each for each in blocking)
+        )
     return stacks
 
 

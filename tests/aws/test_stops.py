@@ -41,7 +41,7 @@ def test_the_next_run_records_the_alarms_stop_once(rig, releases, run):
     run(releases)
     assert stops(releases).count(ALARM) == 1
     assert releases.events[2].note == ALARM
-    releases.operate("audit", "verify").ok()
+    assert releases.operate("audit", "verify").ok().err.count("AWS profile on-call") == 1
     assert_allowed(rig.calls, rig.cloud)
 
 

@@ -64,7 +64,9 @@ def test_an_agent_goes_from_one_file_to_a_registry_row_and_a_look_alike_ships_no
     )
     org.clone.write(f"fleet/{AGENT}.yaml", text)
     org.push()
-    assert org.fleet("onboard", "--dry-run").json["changes"] == [[AGENT, f"create platform/{AGENT}"]]
+    dry = org.fleet("onboard", "--dry-run")
+    assert dry.json["changes"] == [[AGENT, f"create platform/{AGENT}"]]
+    assert "without --dry-run" in dry.findings[0]["fix"]
     assert github.writes == []
     github.troubles = {"repos/create-in-org": ["lost reply"]}
     for _ in range(2):
@@ -135,7 +137,9 @@ def leave_envelope(
     """As agent.yml would for a pull request whose merge is this commit."""
     tree, at = hosted.tip(f"{commit}^{{tree}}"), datetime.now(UTC)
     target = workflow(org.rig, "pull_request", commit, **claims(hosted))
-    row = Row(id="g-001", path="goldens/g-001.yaml", kind=Kind.ORDINARY, digest="0", first_tries=tries or PASS)
+    row = Row(
+        id="g-001", path="goldens/g-001.yaml", kind=Kind.ORDINARY, digest="0", first_tries=tries or PASS
+    )
     setting = Setting(backend=backend, model="any", isolation="box", trace="broker")
     results = EvalResult(verdict=verdict, setting=setting, thresholds=Thresholds(), rows=(row,))
     fields = {"agent": AGENT, "at": at, "origin": dict(target.origin), "tree": tree, "backend": backend}

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from tests.rig.iam_cloudformation import CloudFormation
-from tests.rig.rig import AGENT_ACCOUNT, AUDIT_ACCOUNT, Rig
+from tests.rig.rig import AGENT_ACCOUNT, AUDIT_ACCOUNT, PRODUCTION_ACCOUNT, Rig
 from tests.support.cli import keel
 
 ENROLMENT = "name: rights-desk\nrepository: acme/rights-desk\nrepository_id: 42\nsecurity_holder: me\n"
@@ -31,7 +31,8 @@ class Site:
     def keel(self, *arguments, profiles=("audit", "agents"), tier="production", env=None):
         config = self.root.parent / "aws-config"
         sections = []
-        for name, account in (("audit", AUDIT_ACCOUNT), ("agents", AGENT_ACCOUNT)):
+        accounts = {"audit": AUDIT_ACCOUNT, "agents": AGENT_ACCOUNT, "production": PRODUCTION_ACCOUNT}
+        for name, account in accounts.items():
             keys = self.rig.aws.grant(f"arn:aws:iam::{account}:role/administrator")
             sections += [f"[profile {name}]", f"aws_access_key_id = {keys['AccessKeyId']}"]
             sections += ["aws_secret_access_key = stand-in", f"keel_tier = {tier}" if tier else ""]

@@ -13,7 +13,7 @@ from keel_actions.targets.aws.names import platform_role, reach_digest
 from keel_actions.targets.aws.sessions import role_session
 from tests.rig.github import GitHub
 from tests.rig.iam import Simulator
-from tests.rig.rig import AGENT_ACCOUNT, AUDIT_ACCOUNT
+from tests.rig.rig import AGENT_ACCOUNT, AUDIT_ACCOUNT, PRODUCTION_ACCOUNT
 from tests.support.aws_releases import Releases, small_repository
 
 READS_A_TABLE = "access:\n  read:\n    dynamodb: [titles]\n"
@@ -68,6 +68,19 @@ def test_an_empty_organisation_is_previewed_then_applied_once(site):
     approved = site.keel("platform", "apply").ok()
     assert ("keel-account", "Modify", "Models") in changed(approved)
     assert approved.json["notes"] == []
+
+
+def test_the_lines_for_two_accounts_guardrails_can_be_pasted_at_once(site):
+    site.stacks.cloud = site.rig.cloud
+    accounts = {"development": AGENT_ACCOUNT, "production": PRODUCTION_ACCOUNT}
+    site.edit(environments={name: {"tier": name, "account": account} for name, account in accounts.items()})
+
+    def notes():
+        return site.keel("platform", "apply", profiles=["audit", "agents", "production"]).ok().json["notes"]
+
+    home, further = (yaml.safe_load(note.splitlines()[-1]) for note in notes())
+    site.edit({"guardrail_ids": further}, **home)
+    assert notes() == []
 
 
 def test_a_preview_of_a_change_leaves_nothing_behind(applied):
@@ -170,7 +183,24 @@ def test_once_an_agent_has_shipped_its_history_is_judged_from_there(applied, clo
     clone.git("rm", "--quiet", "-rf", "rulings")
     clone.rule_and_commit("me", "--first")
     clone.git("branch", "--force", "main")
-    assert apply().codes == {"history-behind"}
+    outcome = apply()
+    assert outcome.codes == {"history-behind"}
+    assert "git fetch" in outcome.findings[0]["fix"]
+
+
+def test_what_was_fetched_counts_and_not_the_local_branch(applied, clone, github):
+    def apply():
+        return applied.keel("platform", "apply", "--agent", clone.root, env=github.environ).ok()
+
+    clone.seat_and_rule().git("update-ref", "refs/remotes/origin/main", "HEAD")
+    clone.append("manifest.yaml", READS_A_TABLE)
+    unmerged = clone.rule_and_commit("me", "--base", "HEAD")
+    apply()
+    assert reach(applied) == reach_digest(None, "development")
+
+    clone.git("update-ref", "refs/remotes/origin/main", unmerged)
+    clone.git("update-ref", "refs/heads/main", "HEAD~1")
+    assert apply().json["changed"] == 1
 
 
 def test_empty_seats_bring_no_reach(applied, clone):

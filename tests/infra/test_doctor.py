@@ -117,6 +117,13 @@ def test_what_the_policy_lacks(small, tmp_path, old, new, cause):
     assert cause in said(small())
 
 
+def test_an_agent_that_awaits_its_repository_is_sent_to_onboarding(small, tmp_path):
+    (tmp_path / "fleet").mkdir()
+    (tmp_path / "fleet/new.yaml").write_text("name: new\nrepository: acme/new\nsecurity_holder: lena\n")
+    (finding,) = small().findings
+    assert (finding["path"], "keel fleet onboard" in finding["fix"]) == ("fleet/new.yaml", True)
+
+
 @pytest.fixture
 def sound(site, github, example):
     site.edit(stewards=STEWARDS)

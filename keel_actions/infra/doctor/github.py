@@ -95,9 +95,10 @@ class _Organisation:
         )
         rules = {rule["type"] for ruleset in rulesets if _covers_tag(ruleset) for rule in ruleset["rules"]}
         if not {"update", "deletion"} <= rules:
+            releaser = "the App" if self.platform.app_id else "the maintainers"
             yield SETUP_MISSING.finding(
                 "Anyone who can push here can move v1, and every agent's roles trust that tag.",
-                "Add a tag ruleset for v* that restricts updates and deletions to the maintainers.",
+                f"Add a tag ruleset for v* that restricts updates and deletions to {releaser}.",
             )
 
     def runners(self) -> Iterator[Finding]:
@@ -116,8 +117,14 @@ class _Organisation:
 
     def bindings(self, fleet: Sequence[Enrolled]) -> Iterator[Finding]:
         for enrolled in fleet:
-            found = self._get(f"/repos/{enrolled.repository}")
-            if (str(found["id"]), found["default_branch"]) != (
+            found = self._get(f"/repos/{enrolled.repository}", absent_is_an_answer=not enrolled.repository_id)
+            if found is None:
+                yield SETUP_UNSEEN.finding(
+                    f"GitHub shows no repository {enrolled.repository}.",
+                    "Make it, or have the App make it: keel fleet onboard",
+                    path=f"fleet/{enrolled.name}.yaml",
+                )
+            elif (str(found["id"]), found["default_branch"]) != (
                 enrolled.repository_id,
                 enrolled.default_branch,
             ):

@@ -12,7 +12,7 @@ from keel_actions.targets.aws.names import Names
 from keel_actions.targets.aws.sessions import Session
 
 APPLY = (
-    "Ask a maintainer to run the platform's fleet workflow, or `keel platform apply`; then run this again."
+    "Ask a maintainer to run `keel fleet onboard` or `keel platform apply --agent DIR`; then run this again."
 )
 _SETTLED = {"CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE"}
 

@@ -37,7 +37,7 @@ class AwsTarget:
     actor: Actor
     _runtimes: dict[Place, AgentCoreRuntime] = field(default_factory=dict)
 
-    def of(self, agent: str) -> "AwsTarget":
+    def of(self, agent: str | None) -> "AwsTarget":
         """For a person who goes through many agents on one sign-in."""
         return replace(self, agent=agent)
 
