@@ -9,7 +9,7 @@ PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 GROUPS := $(filter-out dev checkov,$(basename $(notdir $(wildcard requirements/*.txt))))
 
-.PHONY: demo test lint format tools lock soak smoke bench docs
+.PHONY: demo test lint format tools lock soak smoke bench docs rig
 
 demo: .venv/.release
 	$(BIN)/python -m keel_actions demo
@@ -19,6 +19,9 @@ test: .venv/.keel tools
 
 soak: .venv/.keel tools
 	$(PYTEST) -m soak $(ARGS)
+
+rig: .venv/.keel tools
+	$(BIN)/python -m tests.rig $(ARGS)
 
 smoke: .venv/.keel
 	$(PYTHON) scripts/tools.py llama-server

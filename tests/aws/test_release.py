@@ -85,6 +85,14 @@ def test_a_private_agent_is_rolled_back_stopped_mended_resumed_and_retired(rig, 
     assert not called
 
 
+def test_a_bundle_that_never_arrived_is_recorded_as_unmeasured(releases):
+    merge = releases.merge()
+    merge.path.unlink()
+    outcome = releases.deploy(merge)
+    assert (outcome.code, outcome.codes) == (3, {"bundle-missing"})
+    assert releases.verdicts(merge) == ["UNMEASURED"]
+
+
 def test_one_digest_goes_through_each_environment_in_order(rig, releases):
     releases.repo.replace("manifest.yaml", "[development]", "[sandbox, development]")
     releases.repo.rule().ok()

@@ -1,4 +1,4 @@
-"""What `keel doctor` and the fleet read of resources that the rig does not make, from the applied templates."""
+"""Answers about resources that the rig does not make, from the applied templates."""
 
 import json
 from datetime import UTC, datetime

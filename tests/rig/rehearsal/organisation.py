@@ -92,11 +92,12 @@ def _write_credentials(org):
     for login in _PEOPLE:
         org.github.signing_keys[login] = [keys[login].with_suffix(".pub").read_text()]
     (folder / "app.pem").write_text(pem(app_key()))
+    grants = {name: org.rig.aws.grant(f"arn:aws:iam::{role}") for name, role in _PROFILES.items()}
     (folder / "aws-config").write_text(
         "".join(
-            f"[profile {name}]\naws_access_key_id = {org.rig.aws.grant(f'arn:aws:iam::{role}')['AccessKeyId']}\n"
+            f"[profile {name}]\naws_access_key_id = {grant['AccessKeyId']}\n"
             "aws_secret_access_key = stand-in\nkeel_tier = production\n"
-            for name, role in _PROFILES.items()
+            for name, grant in grants.items()
         )
     )
     basic = b64encode(f"x-access-token:{org.token}".encode()).decode()

@@ -80,7 +80,10 @@ def steps():
 
 def type_in(entry, commands):
     """True if each line ends with the exit code that its comment gives, or else with 0."""
-    # `sh -e` lets a failure before && pass.
-    checked = re.sub(r"(?m)^.* && .*", r"\g<0> || exit", commands)
-    checked = re.sub(r"(?m)^(.*?) +# exits (\d).*", r"code=0; \1 || code=$?; test $code = \2", checked)
-    return subprocess.run(["sh", "-ec", f'. "$0"; set -x\n{checked}', entry]).returncode == 0
+    script, lines = ['. "$0" || exit'], iter(commands.splitlines())
+    for line in lines:
+        document = [*iter(lines.__next__, "EOF"), "EOF"] if line.endswith("<<EOF") else []
+        expected = re.search(r"# exits (\d)", line)
+        script += [f"printf '$ %s\\n' {shlex.quote(line)} >&2", line, *document]
+        script.append(f"test $? = {expected[1] if expected else 0} || exit")
+    return subprocess.run(["sh", "-c", "\n".join(script), entry]).returncode == 0

@@ -138,7 +138,7 @@ def run_agent(org, hosted, pull, log):
 
 
 def run_platform(org, workflow, inputs, log):
-    """fleet.yml runs v1 on the default branch's inventory; release.yml, the default branch without its tests."""
+    """fleet.yml runs v1 on the default branch's inventory; release.yml, that branch without its tests."""
     own = org.hosted(PLATFORM)
     ref = f"refs/heads/{own.default_branch}"
     is_fleet = workflow == "fleet.yml"
