@@ -6,10 +6,10 @@ from unittest import mock
 
 from keel_actions.box.codes import STATE_DAMAGED
 from keel_actions.broker.reads.fixture import Fixture, load_fixtures
+from keel_actions.bundle.archive import Bundle
 from keel_actions.core.digests import digest_of
 from keel_actions.core.files import create_file, replace_file
 from keel_actions.policy.backend import Backend
-from keel_actions.release.live import released_spec
 from keel_actions.targets.local.runtime import LocalRuntime
 from keel_actions.targets.local.services import Changes
 from keel_actions.targets.local.target import LocalTarget
@@ -81,16 +81,13 @@ class LocalSite(Site):
     @contextmanager
     def executor_altered(self):
         """Gives the code that this is refused with."""
-        blob = (
-            self._changes.folder.with_name("blobs")
-            / released_spec(self.target.audit, AGENT, self.bundle).executor
-        )
-        data = blob.read_bytes()
-        replace_file(blob, data + b"\0")
+        blobs = self._changes.folder.with_name("blobs")
+        executor = Bundle((blobs / self.bundle).read_bytes()).executor
+        replace_file(blobs / executor.digest, executor.data + b"\0")
         try:
             yield STATE_DAMAGED.name
         finally:
-            replace_file(blob, data)
+            (blobs / executor.digest).unlink()
 
     @contextmanager
     def watched(self):

@@ -23,10 +23,19 @@ class RigSite(Site):
     def __init__(self, repo, rig, github):
         super().__init__(repo)
         self.rig, self._github, self.variables = rig, github, rig.person()
+        self._usual = os.getpid(), self.variables, rig.authorizer
         self._s3 = rig.client("s3")
         self._s3.create_bucket(Bucket=BUCKET)
         for service in self.fixtures:
             self.restore(service)
+
+    def keel(self, *arguments):
+        """Signing in is most of a command's cost. Only forks, other profiles and IAM's tests do it anew."""
+        if (os.getpid(), self.variables, self.rig.authorizer) != self._usual:
+            return super().keel(*arguments)
+        signed_in = mock.patch("keel_actions.targets.aws.target.Person", lambda *_: self.target.actor)
+        with signed_in, mock.patch.object(self, "variables", None):
+            return super().keel(*arguments)
 
     def open_target(self):
         return operator(self.rig, agent=AGENT)

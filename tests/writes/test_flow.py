@@ -1,5 +1,6 @@
 """The example from a question to a receipt, and that no race or kill makes a write or a proposal twice."""
 
+import gc
 import json
 import multiprocessing
 import os
@@ -127,6 +128,8 @@ class Victim:
 
     def run(self, command, trap, seconds=None):
         def work():
+            # A collection would copy all of the parent's memory.
+            gc.disable()
             self._pid.value = os.getpid()
             return command()
 

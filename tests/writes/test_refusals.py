@@ -1,19 +1,19 @@
 """All that keeps a proposal from running, and what a receipt says when it does, on both targets."""
 
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 from unittest import mock
 
 import pytest
 
 from keel_actions.harness.proposals import Stamp, new_id, proposal_key
+from keel_actions.targets.protocols import Deployed
 from keel_actions.writes.permits import REJECTION_NAMESPACE
 from keel_actions.writes.records import Records
 from keel_actions.writes.subject import Subject
 from tests.rig.wire import AwsError
-from tests.writes.local_site import on_this_machine
-from tests.writes.rig_site import on_the_rig, rig_only
-from tests.writes.sites import AGENT, STATE, then
+from tests.writes.rig_site import rig_only
+from tests.writes.sites import AGENT, ENVIRONMENT, STATE, then
 
 SECRET = "AKIA" + "Q7XWZ3M2LKJ5HGFD"
 
@@ -121,6 +121,13 @@ def test_a_signature_made_for_another_purpose(site):
     assert_refused(site, proposal, "order-invalid")
 
 
+def test_a_bundle_that_goes_while_the_person_signs(site):
+    proposal, runtime = site.propose(), type(site.target.runtime(AGENT, ENVIRONMENT))
+    moved = mock.patch.object(runtime, "resolve", lambda *_: Deployed("9", "0" * 64))
+    with ExitStack() as later, then(Records, "add_permit", lambda: later.enter_context(moved)):
+        assert_refused(site, proposal, "proposal-outdated", site.approve)
+
+
 def test_a_proposal_of_another_bundle(site):
     assert_refused(site, site.permitted(bundle="0" * 64), "proposal-outdated")
 
@@ -225,7 +232,7 @@ def test_damaged_records(site):
 
     store.put_once(proposal_key(AGENT, garbled), b"\xff")
     listed = site.keel("approve")
-    assert [each["code"] for each in listed.findings if garbled in each["path"]] == ["proposal-invalid"]
+    assert [each["code"] for each in listed.findings if garbled in str(each["path"])] == ["proposal-invalid"]
     assert bare.id in listed.out
     site.signed("reject", garbled).ok()
 
@@ -298,12 +305,7 @@ def test_wrong_usage(site, arguments):
     assert outcome.findings[0]["fix"]
 
 
-@pytest.mark.parametrize(
-    "site",
-    [pytest.param(on_the_rig, marks=pytest.mark.soak), on_this_machine],
-    ids=["rig", "local"],
-    indirect=True,
-)
+@pytest.mark.soak
 def test_a_release_while_the_permit_waits(site):
     proposal = site.permitted()
     with then(Subject, "read", site.ship_a_change):
