@@ -9,9 +9,8 @@ from keel_actions.core.codes import FILE_INVALID
 from keel_actions.core.digests import digest_of, digest_of_json
 from keel_actions.core.findings import Finding
 from keel_actions.core.tree import FILE, Tree, tree_of
+from keel_actions.seats import credentials
 from keel_actions.seats.blobs import batches, preloaded
-from keel_actions.seats.codes import PRIVATE_KEY
-from keel_actions.seats.keys import is_private_key
 from keel_actions.seats.owners import KEYS, RULINGS, Item, manifest_item
 from keel_actions.seats.ruling import SIGNATURE, Digests
 from keel_actions.seats.snapshot import Snapshot
@@ -46,8 +45,12 @@ class Change:
         read = [*self.paths, *_ALWAYS_READ, *stems, *(stem + SIGNATURE for stem in stems)]
         self.before = Snapshot(AgentFiles(_narrowed(base, read)))
         self.after = Snapshot(AgentFiles(_narrowed(head, read)) if isinstance(head, Tree) else head)
-        self.private_keys: list[Finding] = []
+        self.credentials: list[Finding] = []
         self.items = self._changed_fields() | self._changed_files()
+        if manifest_item("env") in self.items:
+            self.credentials += credentials.in_settings(
+                self.after.files.manifest_path, self.after.manifest.env
+            )
 
     @property
     def authority(self) -> Snapshot:
@@ -105,14 +108,8 @@ class Change:
         digests = {path: tree.entries[path].oid for path in paths if path in tree.entries}
         for path, data in batches(tree, [*digests]):
             digests[path] = digest_of(data)
-            if tree is self.after.tree and is_private_key(data):
-                self.private_keys.append(
-                    PRIVATE_KEY.finding(
-                        "This is a private key, and anyone who reads the repository could sign with it.",
-                        "Move it out of the repository. If it was ever pushed, replace it.",
-                        path=path,
-                    )
-                )
+            if tree is self.after.tree:
+                self.credentials += credentials.in_file(path, data)
         return {
             path: digest if (mode := tree.entries[path].mode) == FILE else f"{digest} mode {mode}"
             for path, digest in digests.items()

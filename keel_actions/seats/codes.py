@@ -8,6 +8,7 @@ SEAT_KEYLESS = Code("seat-keyless", "A seat's holder has no key in seats.keys th
 NOT_SEATED = Code("not-seated", "The key does not hold the seat that it was asked to sign for.")
 KEY_UNUSABLE = Code("key-unusable", "No SSH key was named, or it cannot be used.", nature=Nature.USAGE)
 PRIVATE_KEY = Code("private-key", "A private key is among the files that would be committed.")
+CREDENTIAL = Code("credential-committed", "A .env file, or env in the manifest, holds a token or a password.")
 ORDER_INVALID = Code("order-invalid", "The signature on an order or a permit does not fit its content.")
 
 RULING_MISSING = Code("ruling-missing", "Something changed, and the seat that owns it has not signed.")

@@ -90,12 +90,12 @@ def _obstacles(change: Change) -> list[Finding]:
     after = change.after
     obstacles = change.problems()
     if change.is_first:
-        return [*after.files.problems, *change.private_keys, *after.seat_findings]
+        return [*after.files.problems, *change.credentials, *after.seat_findings]
     if not SEATING.isdisjoint(change.items):
         # A gap that was there already must not stand in the way of closing another.
         known = {finding.message for finding in change.before.seat_findings}
         obstacles += (finding for finding in after.seat_findings if finding.message not in known)
-    return [*obstacles, *change.private_keys]
+    return [*obstacles, *change.credentials]
 
 
 def judge(change: Change, platform: Platform, signers: Signers) -> Judgement:

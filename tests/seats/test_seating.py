@@ -219,3 +219,26 @@ def test_one_person_is_told_before_signing_that_production_cannot_be_undone_alon
     ruled.rule().ok()
     fixes = {finding["fix"] for finding in ruled.keel("check", "--json").findings}
     assert all("steward" in fix and "Seat a second" not in fix for fix in fixes) and fixes
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "refused"),
+    [
+        (".env", "LOG=debug\r\nexport STOCK_TOKEN='wh7Qx/93kd+Lm2pZ0aa71vv'\r\n", True),
+        ("app/.env.local", "DB_PASSWORD=hunter22  # mine\n", True),
+        (MANIFEST, "env: {STOCK_API_KEY: wh7Qx93kdLm2pZ0aa71vv}\n", True),
+        (".env", "LOG=debug\nSTOCK_TOKEN=\nDB_PASSWORD=${FROM_THE_SHELL}\n", False),
+        (".env.example", "DB_PASSWORD=change-me\n", False),
+        (MANIFEST, "env: {MAX_TOKENS: 4096, EOS_TOKEN: <|end|>, DB_SECRET: prod/db-credentials-v2}\n", False),
+    ],
+)
+def test_nobody_can_rule_a_credential_into_the_settings(team, path, text, refused):
+    team.write(path, text if path != MANIFEST else team.read(path) + text)
+    team.git("add", "--force", path)
+    ruled = team.rule("eli", "--json")
+    assert (
+        ruled.codes
+        == team.check().codes - {"ruling-missing"}
+        == ({"credential-committed"} if refused else set())
+    )
+    assert "wh7Qx" not in ruled.out and "hunter22" not in ruled.out
