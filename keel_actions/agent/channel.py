@@ -55,3 +55,5 @@ class RunningAgent:
     control: Channel | None = None
     # What was seen from outside the agent so far, such as attempts to leave the box.
     witnessed: Callable[[], Sequence[Finding]] = tuple
+    # The end of what it has printed, masked.
+    printed: Callable[[], str] = str

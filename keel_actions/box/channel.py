@@ -52,7 +52,7 @@ class BoxChannel:
         except aiohttp.ClientError:
             await self._has_ended()
             what = "ended before it could be asked"
-        fix = "Mend what it says. A package that the agent imports must be in requirements.txt."
+        fix = "Mend what it says. Its packages must be in requirements.txt, and its variables under env."
         raise self._error(WILL_NOT_START.error(f"The agent {what}.{self._last_words()}", fix))
 
     async def ask(self, prompt: str, session: str) -> Reply:
@@ -62,7 +62,7 @@ class BoxChannel:
         if question.failure:
             raise question.failure
         if question.met_a_missing_fixture:
-            said = _failed("A declared read had no fixture. Capture it with: keel record")
+            said = _failed("A read had no fixture while this was being asked. Capture it with: keel record")
         error = (said.error or "The agent gave no cause.") if said.status is Status.ERROR else None
         return turn.reply(said.answer, error=error).model_copy(update={"bundle": self._bundle})
 

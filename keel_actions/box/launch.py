@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from keel_actions.agent.channel import RunningAgent, Setting
+from keel_actions.agent.manifest import for_environment
 from keel_actions.agent.spec import ENTRY_FILE
 from keel_actions.box.bytecode import interpreter_for
 from keel_actions.box.job import Job, Limits
 from keel_actions.box.sandbox import Box, open_box
 from keel_actions.box.tripwires import credential_files
-from keel_actions.box.warden import DOOR, OUTLET
+from keel_actions.box.warden import DOOR, OUTLET, OUTLET_ADDRESS
 from keel_actions.broker.attempts import Attempts
 from keel_actions.broker.control import Control
 from keel_actions.broker.models import ModelBackend, open_model
@@ -32,7 +33,8 @@ LIMITS = Limits()
 
 
 def _variables(unpacked: Unpacked, environment: str, access_key: str) -> dict[str, str]:
-    region = unpacked.spec.manifest.model.region
+    manifest = unpacked.spec.manifest
+    region, reach = manifest.model.region, (*manifest.access.read.http, *manifest.access.write.http)
     return {
         "KEEL_BUNDLE": unpacked.digest,
         "KEEL_ENVIRONMENT": environment,
@@ -45,7 +47,8 @@ def _variables(unpacked: Unpacked, environment: str, access_key: str) -> dict[st
         "AWS_EC2_METADATA_DISABLED": "true",
         "HTTP_PROXY": OUTLET,
         "HTTPS_PROXY": OUTLET,
-        "NO_PROXY": "127.0.0.1",
+        # 127.0.0.1 is the box itself, unless the manifest means a service of the machine by it.
+        "NO_PROXY": OUTLET_ADDRESS if any("//127.0.0.1" in url for url in reach) else "127.0.0.1",
         # glibc would reserve 64 MiB for each of many threads.
         "MALLOC_ARENA_MAX": "2",
     }
@@ -62,6 +65,7 @@ async def open_brokered(
     require_box: bool,
     guarded: Sequence[Path] = (),
     files: Mapping[str, int] | None = None,
+    declared_secrets: Mapping[str, str] | None = None,
 ) -> AsyncIterator[Box]:
     """The bundle's entry file, running. `files` are open descriptors, by the variable that names each."""
     access_key = f"KEEL{secrets.token_hex(8)}"
@@ -90,7 +94,8 @@ async def open_brokered(
         # aiohttp loads while the agent does.
         from keel_actions.broker.server import Broker
 
-        await stack.enter_async_context(Broker(questions, reads, attempts, access_key).serving(box.outlet))
+        broker = Broker(questions, reads, attempts, access_key, declared_secrets or {})
+        await stack.enter_async_context(broker.serving(box.outlet))
         # The agent ends before its broker, or a late call of its would look like a refused connection.
         stack.callback(box.kill)
         yield box
@@ -118,7 +123,14 @@ async def open_agent(
     attempts = Attempts(mask)
     questions = Questions(spec, model, attempts)
     starting = open_brokered(
-        unpacked, environment, questions, reads, attempts, require_box=require_box, guarded=guarded
+        unpacked,
+        environment,
+        questions,
+        reads,
+        attempts,
+        require_box=require_box,
+        guarded=guarded,
+        declared_secrets=for_environment(spec.manifest.secrets, environment),
     )
     async with AsyncExitStack() as stack:
         box = await stack.enter_async_context(starting)
@@ -142,4 +154,4 @@ async def open_agent(
             isolation="box" if box.isolated else "process",
             trace="broker",
         )
-        yield RunningAgent(channel, setting, Control(spec, model), witnessed)
+        yield RunningAgent(channel, setting, Control(spec, model), witnessed, lambda: mask(box.output()))

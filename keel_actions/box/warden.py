@@ -13,7 +13,7 @@ import struct
 import sys
 
 # In a job's environment these become the outlet's URL and the door's file descriptor.
-OUTLET, DOOR = "{outlet}", "{door}"
+OUTLET, OUTLET_ADDRESS, DOOR = "{outlet}", "{outlet address}", "{door}"
 NOBODY = 65534
 
 _CLONE_NEWUSER = 0x10000000
@@ -93,7 +93,8 @@ def main() -> None:
     # Every other descriptor made here closes on exec.
     control.set_inheritable(False)
     door.set_inheritable(True)
-    filled = {OUTLET: f"http://127.0.0.1:{outlet.getsockname()[1]}", DOOR: str(door.fileno())}
+    address = f"127.0.0.1:{outlet.getsockname()[1]}"
+    filled = {OUTLET: f"http://{address}", OUTLET_ADDRESS: address, DOOR: str(door.fileno())}
     environment = {name: filled.get(value, value) for name, value in plan["environment"].items()}
     os.execve(plan["command"][0], plan["command"], environment)
 

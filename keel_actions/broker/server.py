@@ -5,7 +5,7 @@ import json
 import logging
 import re
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from ssl import SSLContext
 from urllib.parse import unquote
@@ -17,6 +17,8 @@ from keel_actions.broker.attempts import Attempts
 from keel_actions.broker.codes import UNDECLARED_CALL
 from keel_actions.broker.questions import Questions, Refusal
 from keel_actions.broker.reads import HttpRequest, Reads
+from keel_actions.broker.reads.calls import HttpResponse
+from keel_actions.broker.reads.secrets import declared_secret
 from keel_actions.broker.sockets import MAX_CONNECTIONS, admit_all
 from keel_actions.harness.converse import SESSION_HEADER, stream_events
 
@@ -24,7 +26,8 @@ _MAX_MODEL_REQUEST, _MAX_READ_REQUEST = 20 << 20, 1 << 20
 _MODEL_CALL = re.compile(r"/model/(.+)/(converse|converse-stream)")
 _CREDENTIAL = re.compile(r"Credential=(\w+)/\d+/[\w-]+/([\w-]+)/")
 _DECLARE_IT = (
-    "Remove the call. If it is a read that the agent needs, declare it under access.read in manifest.yaml."
+    "Remove the call. If it is a read that the agent needs, declare it in manifest.yaml,"
+    " under access.read or secrets."
 )
 
 # A malformed request is the agent's business, and its bytes do not belong in a log.
@@ -44,8 +47,16 @@ async def _body(request: web.BaseRequest, limit: int) -> bytes:
 
 
 class Broker:
-    def __init__(self, questions: Questions, reads: Reads, attempts: Attempts, access_key: str) -> None:
-        self._questions, self._reads, self._attempts = questions, reads, attempts
+    def __init__(
+        self,
+        questions: Questions,
+        reads: Reads,
+        attempts: Attempts,
+        access_key: str,
+        secrets: Mapping[str, str],
+    ) -> None:
+        """`secrets` has the names that may be fetched, by variable."""
+        self._questions, self._reads, self._attempts, self._secrets = questions, reads, attempts, secrets
         # With no box the broker listens on the machine's loopback, where other users can reach it.
         self._access_key = access_key
         self._server = web.Server(self._handle, access_log=None, logger=_UNHEARD, auto_decompress=False)
@@ -111,10 +122,11 @@ class Broker:
         url = request.raw_path
         if url.startswith("/"):
             url = f"{request.scheme}://{request.host}{url}"
-        misses = self._reads.misses
+        misses, resource = self._reads.misses, ""
         try:
             asked = HttpRequest(request.method, url, request.headers, await _body(request, _MAX_READ_REQUEST))
-            answer = await asyncio.to_thread(self._reads.answer, asked)
+            resource = asked.argument("TableName") or asked.argument("SecretId")
+            answer = await asyncio.to_thread(self._answer, asked)
         except Refusal:
             answer = None
         if self._reads.misses > misses:
@@ -124,4 +136,13 @@ class Broker:
         if not service:
             raise self._undeclared(f"{request.method} {url}")
         operation = request.headers.get("X-Amz-Target", "").rpartition(".")[2]
-        raise self._undeclared(f"{service} {operation or f'{request.method} {request.rel_url.raw_path_qs}'}")
+        what = (
+            f"{operation} {resource}".strip()
+            if operation
+            else f"{request.method} {request.rel_url.raw_path_qs}"
+        )
+        raise self._undeclared(f"{service} {what}")
+
+    def _answer(self, request: HttpRequest) -> HttpResponse | None:
+        secret = declared_secret(request, self._secrets)
+        return self._reads.secret(*secret) if secret else self._reads.answer(request)

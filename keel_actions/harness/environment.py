@@ -2,8 +2,10 @@
 
 import os
 import sys
+from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TextIO
+from urllib.parse import quote, quote_plus
 
 import boto3
 from botocore.exceptions import BotoCoreError, ClientError
@@ -15,11 +17,6 @@ from keel_actions.harness.sessions import StartError
 
 # The parts of a JSON secret include a port and an engine's name, which are no secret and are common text.
 _SHORTEST_SECRET_PART = 12
-
-
-def placeholder(variable: str) -> str:
-    """What a secret's variable holds in the box."""
-    return f"keel-placeholder-{variable}"
 
 
 def fetch_secrets(manifest: Manifest, environment: str, session: boto3.Session) -> dict[str, str]:
@@ -37,21 +34,30 @@ def fetch_secrets(manifest: Manifest, environment: str, session: boto3.Session) 
 def telltales(secrets: Iterable[str]) -> Iterator[str]:
     """The texts that would give these secrets away."""
     for secret in filter(str.strip, secrets):
-        yield secret.strip()
+        yield from _spellings(secret.strip())
         if isinstance(parts := json_in(secret), dict):
             for name, part in parts.items():
                 if isinstance(part, str) and part and (len(part) >= _SHORTEST_SECRET_PART or "pass" in name):
-                    yield part
+                    yield from _spellings(part)
+
+
+def _spellings(secret: str) -> set[str]:
+    """Services hand a token back in a link to the next page, or in a cursor."""
+    return {
+        secret,
+        quote(secret),
+        quote(secret, safe=""),
+        quote_plus(secret),
+        b64encode(secret.encode()).decode(),
+    }
 
 
 def set_variables(manifest: Manifest, environment: str, *, brokered: bool) -> list[str]:
     """Gives the texts to mask."""
     for name in ("AWS_REGION", "AWS_DEFAULT_REGION"):
         os.environ.setdefault(name, os.environ.get("AWS_REGION", manifest.model.region))
-    if brokered:
-        secrets = {name: placeholder(name) for name in for_environment(manifest.secrets, environment)}
-    else:
-        secrets = fetch_secrets(manifest, environment, boto3.Session()) if manifest.secrets else {}
+    # The broker answers with placeholders, which must stay as they are.
+    secrets = fetch_secrets(manifest, environment, boto3.Session()) if manifest.secrets else {}
     os.environ.update(for_environment(manifest.env, environment), **secrets)
     return [] if brokered else list(telltales(secrets.values()))
 

@@ -186,6 +186,7 @@ def test_a_declared_read_with_no_fixture_measures_nothing(puppet):
         ("fetch('https://prices.invalid/admin')", "GET https://prices.invalid/admin"),
         ("boto3.client('sts').get_caller_identity()", "sts POST /"),
         ("boto3.client('logs').delete_log_group(logGroupName='own')", "logs DeleteLogGroup"),
+        ("boto3.client('dynamodb').scan(TableName='payroll')", "dynamodb Scan payroll"),
     ],
 )
 def test_an_undeclared_call_is_recorded(puppet, call, told):
@@ -222,3 +223,29 @@ def test_the_control_is_the_model_with_the_prompt_and_no_tools(puppet):
     assert (reply.usage.total, "toolConfig" in request) == (7, False)
     assert puppet_bundle().spec.prompt.strip() in request["system"][0]["text"]
     assert request["guardrailConfig"]["guardrailIdentifier"] == "keelbaseline"
+
+
+def test_an_agent_can_fetch_its_own_secrets_and_read_a_declared_loopback_address():
+    manifest = b"""
+entrypoint: agent:answer
+secrets: {TOKEN: desk/token, LOGIN: desk/login, OTHER: {production: desk/other}}
+access: {read: {http: "http://127.0.0.1:8000/v1"}}
+"""
+    secret = {"service": "secretsmanager", "operation": "GetSecretValue", "resource": "desk/login"}
+    fixtures = {
+        "login.json": {"request": secret, "response": {"json": {"SecretString": '{"user": "made-up"}'}}},
+        "tea.json": {**STOCK, "request": {**STOCK["request"], "resource": "http://127.0.0.1:8000/v1/tea"}},
+    }
+    fixtures = {path: json.dumps(each).encode() for path, each in fixtures.items()}
+    get = "boto3.client('secretsmanager').get_secret_value(SecretId='desk/{}')['SecretString']".format
+    need_box()
+    with started(puppet_bundle(manifest=manifest), fixtures=fixtures) as puppet:
+        puppet.ask("boto3.client('bedrock-runtime').converse(modelId=MODEL, messages=[said('hello')])")
+        reply = puppet.ask(
+            f"result = [{get('token')}, os.environ['LOGIN'], fetch('http://127.0.0.1:8000/v1/tea')]"
+        )
+        assert reply.answer == ["keel-placeholder-TOKEN", '{"user": "made-up"}', [200, "12"]]
+        assert (len(puppet.model.requests), puppet.new_findings()) == (1, [])
+        puppet.ask(get("other"))
+        (finding,) = puppet.new_findings()
+        assert "GetSecretValue desk/other" in finding.message and "secrets" in finding.fix

@@ -4,6 +4,7 @@ import socket
 import ssl
 import threading
 from base64 import b64encode
+from urllib.parse import quote
 
 import boto3
 import pytest
@@ -14,6 +15,7 @@ from keel_actions.broker.reads import HttpRequest, Reads
 from keel_actions.broker.reads.recorder import Recorder
 from keel_actions.broker.reads.upstream import Upstream
 from keel_actions.core.findings import KeelError
+from keel_actions.harness.environment import telltales
 from keel_actions.harness.rules import Rulebook
 from tests.support.harness import ACCESS_KEY, serving
 
@@ -192,3 +194,26 @@ def test_a_fixture_is_replaced_only_on_request(service):
     refreshing = recorder(service, edited, refresh=True)
     assert refreshing.answer(http(f"{service.url}/a")).body == b"new"
     assert list(refreshing.captured) == list(edited)
+
+
+def test_a_secret_that_comes_back_encoded_is_masked(service):
+    token = "wh7Qx/93kd+Lm2pZ0aa71vv"
+    forms = [quote(token), quote(token, safe=""), b64encode(token.encode()).decode()]
+    service.respond = lambda _: (200, {"next": [f"/a?t={form}" for form in forms]})
+    upstream = Upstream(boto3.Session("DEVELOPER", "made-up"), {"TOKEN": token})
+    recording = Recorder(Reach(http=service.url), {}, upstream, Rulebook((), telltales([token])), False)
+    assert json.loads(recording.answer(http(f"{service.url}/a")).body) == {"next": ["/a?t=[masked]"] * 3}
+
+
+def test_a_json_secret_is_recorded_as_its_keys_and_each_part_reaches_the_service(service):
+    service.respond = lambda _: (200, {})
+    upstream = Upstream(
+        boto3.Session("DEVELOPER", "made-up"), {"LOGIN": json.dumps({"key": TOKEN, "pin": 4471})}
+    )
+    recording = Recorder(Reach(http=service.url), {}, upstream, RULES, False)
+    answer = recording.secret("LOGIN", "desk/login")
+    parts = json.loads(json.loads(answer.body)["SecretString"])
+    recording.answer(http(f"{service.url}/a", Key=parts["key"], Pin=parts["pin"]))
+    assert (service.seen[0].headers["key"], service.seen[0].headers["pin"]) == (TOKEN, "4471")
+    assert not any(word in str(saved(recording).values()) for word in (TOKEN, "4471"))
+    assert Reads(Reach(), saved(recording)).secret("LOGIN", "desk/login") == answer

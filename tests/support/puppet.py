@@ -59,9 +59,9 @@ def answer(question, session_id):
 
 
 @cache
-def puppet_bundle(agent=_AGENT):
+def puppet_bundle(agent=_AGENT, manifest=_MANIFEST):
     files = template_files()
-    files |= {"manifest.yaml": files["manifest.yaml"] + _MANIFEST, "agent.py": agent}
+    files |= {"manifest.yaml": files["manifest.yaml"] + manifest, "agent.py": agent}
     return build_bundle(AgentFiles(tree_of(files)), load_platform(), Machine.host())
 
 

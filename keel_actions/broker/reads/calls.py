@@ -34,6 +34,11 @@ class HttpRequest:
     def header(self, name: str) -> str:
         return next((value for key, value in self.headers.items() if key.lower() == name), "")
 
+    def argument(self, name: str) -> str:
+        """Of a call to one of AWS's JSON services."""
+        given = json_in(self.body.decode(errors="replace"))
+        return str(given.get(name, "")) if isinstance(given, dict) else ""
+
     @property
     def scope(self) -> tuple[str, str]:
         """The region and service that it is signed for, if it is."""
@@ -48,9 +53,9 @@ class HttpResponse(NamedTuple):
 
 
 class Read(Model):
-    service: Literal["dynamodb", "s3", "http"]
-    operation: str = Field(description="DynamoDB's operation, or GET or HEAD.")
-    resource: str = Field(description="A table, BUCKET/KEY, or a URL without its query.")
+    service: Literal["dynamodb", "s3", "http", "secretsmanager"]
+    operation: str = Field(description="DynamoDB's operation, GetSecretValue, or GET or HEAD.")
+    resource: str = Field(description="A table, BUCKET/KEY, a URL without its query, or a secret's name.")
     parameters: dict[str, Any] = Field({}, description="DynamoDB's other parameters, or the query.")
 
     def __str__(self) -> str:

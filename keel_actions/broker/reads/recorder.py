@@ -1,6 +1,7 @@
 """Answers declared reads from the real services, and keeps each answer, masked, as a fixture."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import boto3
@@ -13,6 +14,7 @@ from keel_actions.broker.reads.calls import HttpRequest, HttpResponse, Read
 from keel_actions.broker.reads.codes import NOT_RECORDED
 from keel_actions.broker.reads.fixture import Fixture, Recorded, key_of
 from keel_actions.broker.reads.replay import Reads
+from keel_actions.broker.reads.secrets import placeholder, secret_fixture
 from keel_actions.broker.reads.upstream import Upstream
 from keel_actions.core.parsing import MAX_BYTES
 from keel_actions.core.text import shortened
@@ -49,19 +51,30 @@ class Recorder(Reads):
     def unused(self) -> list[str]:
         return sorted({path for path, _ in self._fixtures.values()} - self.used)
 
-    def _answer(self, read: Read, request: HttpRequest) -> HttpResponse:
+    def secret(self, variable: str, name: str) -> HttpResponse:
+        """Of a secret that is JSON, the keys are kept, so that the agent can take it apart."""
+        if shape := {key: placeholder(variable, key) for key in self._upstream.parts[variable]}:
+            fixture = secret_fixture(name, json.dumps(shape))
+            self._kept(fixture.request, lambda: fixture)
+        return super().secret(variable, name)
+
+    def _kept(self, read: Read, capture: Callable[[], Fixture]) -> Fixture:
         path, fixture = self._fixtures.get(key_of(read), (None, None))
         if path is None or fixture is None or (self._refresh and path not in self.captured):
-            try:
-                fixture = self._capture(read, request)
-            except _NotRecorded as failure:
-                cause, fix = failure.args
-                message = shortened(self._rules.conceal(f"{read} was not recorded: {cause}"), 1000)
-                return self._missed(NOT_RECORDED.finding(message, fix))
+            fixture = capture()
             path = path or fixture.usual_path
             self._fixtures[key_of(read)] = path, fixture
             self.captured[path] = fixture
         self.used.add(path)
+        return fixture
+
+    def _answer(self, read: Read, request: HttpRequest) -> HttpResponse:
+        try:
+            fixture = self._kept(read, lambda: self._capture(read, request))
+        except _NotRecorded as failure:
+            cause, fix = failure.args
+            message = shortened(self._rules.conceal(f"{read} was not recorded: {cause}"), 1000)
+            return self._missed(NOT_RECORDED.finding(message, fix))
         # The masked answer, so that the agent's next read is the one that it will make on a pull request.
         return fixture.response.response()
 

@@ -10,6 +10,7 @@ from keel_actions.agent.manifest import Reach
 from keel_actions.broker.reads.calls import HttpRequest, HttpResponse, Read, declared_read, origin_of
 from keel_actions.broker.reads.codes import NO_FIXTURE
 from keel_actions.broker.reads.fixture import key_of, load_fixtures
+from keel_actions.broker.reads.secrets import placeholder, secret_fixture
 from keel_actions.core.findings import Finding
 from keel_actions.core.text import shortened
 from keel_actions.harness.rules import Rulebook
@@ -46,6 +47,12 @@ class Reads:
             return None
         # A fixture holds no secret, so a read is known by its masked form.
         return self._answer(Read(**_SECRETS.conceal(read.model_dump())), request)
+
+    def secret(self, variable: str, name: str) -> HttpResponse:
+        """One placeholder, unless a fixture gives the secret a shape."""
+        plain = secret_fixture(name, placeholder(variable))
+        _, fixture = self._fixtures.get(key_of(plain.request), ("", plain))
+        return fixture.response.response()
 
     def _answer(self, read: Read, request: HttpRequest) -> HttpResponse:
         if found := self._fixtures.get(key_of(read)):

@@ -13,8 +13,8 @@ from botocore.awsrequest import AWSRequest
 from botocore.exceptions import NoCredentialsError
 
 from keel_actions.broker.reads.calls import HttpRequest, HttpResponse, Read
+from keel_actions.broker.reads.secrets import parts_of, placeholder
 from keel_actions.core.parsing import MAX_BYTES
-from keel_actions.harness.environment import placeholder
 
 _TIMEOUT = 60
 _OF_THE_CONNECTION = ("accept-encoding", "connection", "content-length", "host", "proxy-connection")
@@ -24,8 +24,11 @@ _FOR_AWS = ("content-type", "range", "x-amz-target")
 class Upstream:
     def __init__(self, session: boto3.Session, secrets: Mapping[str, str]) -> None:
         self._session = session
-        # Longest first, since one variable's name may begin another's.
-        self._secrets = {placeholder(name): secrets[name] for name in sorted(secrets, key=len, reverse=True)}
+        self.parts = {name: parts_of(secret) for name, secret in secrets.items()}
+        values = {placeholder(name): secret for name, secret in secrets.items()}
+        values |= {placeholder(name, key): it for name in secrets for key, it in self.parts[name].items()}
+        # Longest first, since one placeholder may begin another.
+        self._secrets = {stand_in: values[stand_in] for stand_in in sorted(values, key=len, reverse=True)}
         self._endpoints: dict[tuple[str, str], str] = {}
         self._lock = threading.Lock()
 
