@@ -3,6 +3,7 @@
 import re
 import sys
 import tempfile
+import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,7 +14,9 @@ from packaging.utils import canonicalize_name
 from keel_actions.agent.codes import REQUIREMENT_UNLOCKED
 from keel_actions.agent.requirements import REQUIREMENTS, Requirement, parse_requirements, statements
 from keel_actions.bundle.codes import PACKAGES_UNAVAILABLE
+from keel_actions.core.codes import FILE_SYNTAX
 from keel_actions.core.files import shipped
+from keel_actions.core.parsing import decoded
 from keel_actions.core.programs import complaint, run_program
 from keel_actions.core.text import shown
 
@@ -53,6 +56,25 @@ def wishes_in(text: str, added: Sequence[str]) -> list[Wish]:
     return [wish for name in sorted(by_name) for wish in by_name[name]]
 
 
+def project_dependencies(file: Path) -> list[str]:
+    try:
+        project = tomllib.loads(decoded(file.name, file.read_bytes())) if file.exists() else {}
+    except tomllib.TOMLDecodeError as error:
+        raise FILE_SYNTAX.error(f"This is not valid TOML: {error}.", "Correct it.", path=file.name) from error
+    return [str(each) for each in project.get("project", {}).get("dependencies", ())]
+
+
+def _refuse_overruled(wishes: Sequence[Wish], harness: Sequence[Requirement]) -> None:
+    brought = {each.name: each.version for each in harness if not each.marker}
+    for wish in wishes:
+        version = brought.get(canonicalize_name(wish.name))
+        if version and not wish.marker and version not in wish.specifier:
+            raise PACKAGES_UNAVAILABLE.error(
+                f"{wish} is wanted, and the harness brings {wish.name} {version}.",
+                "Drop that pin, or widen it: a bundle holds one version of each package.",
+            )
+
+
 def _pin(requirement: Requirement) -> str:
     marker = f" ; {requirement.marker}" if requirement.marker else ""
     return f"{requirement.name}=={requirement.version}{marker}"
@@ -65,6 +87,7 @@ def resolve(wishes: Sequence[Wish], previous: str) -> list[Requirement]:
     if not wishes:
         return []
     harness = parse_requirements((shipped("requirements") / "harness.txt").read_text(encoding="utf-8"))
+    _refuse_overruled(wishes, harness)
     files = {
         "wanted.in": map(str, wishes),
         "harness.txt": map(_pin, harness),

@@ -32,7 +32,7 @@ def adopt(repository: Repository, name: str, platform: Platform) -> Report:
     ]
     present = AgentFiles(repository.working_tree())
     steps = [
-        *_repairs(repository, present, added),
+        *_repairs(present, added),
         *_entrypoint_steps(present, candidates, fresh=MANIFEST[0] in added),
         *_first_steps(present, files),
     ]
@@ -55,7 +55,7 @@ def _default_branch(repository: Repository) -> str:
     return ref.removeprefix("refs/heads/").removeprefix("refs/remotes/origin/")
 
 
-def _repairs(repository: Repository, present: AgentFiles, added: list[str]) -> Iterator[str]:
+def _repairs(present: AgentFiles, added: list[str]) -> Iterator[str]:
     """What was there already, and does not suit Keel as it is."""
     for problem in present.read_everything():
         yield f"{problem.place}: {problem.message} {problem.fix}"
@@ -63,10 +63,8 @@ def _repairs(repository: Repository, present: AgentFiles, added: list[str]) -> I
         yield f"{_WORKFLOW} does not call Keel. Rename it, and run this again."
     if ignored := [path for path in added if path not in present.tree.entries]:
         yield f"Git ignores {listed(ignored)}. Allow them in .gitignore."
-    if repository.run("check-ignore", "--quiet", ".keel/audit", check=False).returncode:
-        yield "Add .keel/ to .gitignore."
     if "requirements.txt" in added:
-        yield "Name the agent's packages in requirements.txt, and pin them: keel lock"
+        yield "Name the agent's packages in requirements.txt or pyproject.toml, and pin them: keel lock"
     else:
         try:
             read_requirements(present.tree)

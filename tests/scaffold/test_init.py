@@ -121,7 +121,7 @@ def test_adopting_adds_only_what_is_missing_and_says_what_is_left(existing):
     assert files_of(existing.root).manifest.entrypoint == "desk.app:go"
     assert 'branches: ["trunk"]' in existing.read(".github/workflows/keel.yml")
     left = "\n".join(report["left_to_do"])
-    assert all(step in left for step in ("keel seat", "keel lock", ".keel/", "Git ignores rules/rules.yaml"))
+    assert all(step in left for step in ("keel seat", "keel lock", "Git ignores rules/rules.yaml"))
     assert existing.keel("init", "--adopt", "--json").json["added"] == []
 
 

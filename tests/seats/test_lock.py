@@ -72,3 +72,14 @@ def test_what_cannot_be_locked_leaves_the_file_as_it_was(team, index, package):
     index.publish("attrs", "999")
     assert lock(team, index, package).codes in ({"packages-unavailable"}, {"requirement-unlocked"})
     assert team.git("status", "--porcelain") == ""
+
+
+def test_with_nothing_wanted_it_takes_the_dependencies_of_pyproject(team, index):
+    index.publish("table", "1.0")
+    team.write("pyproject.toml", '[project]\nname = "desk"\ndependencies = ["table>=1"]\n')
+    assert lock(team, index).ok().json["packages"] == {"table": "1.0"}
+
+
+def test_a_pin_that_the_harness_overrules_is_named(team, index):
+    (finding,) = lock(team, index, "boto3==1.34.100").findings
+    assert f"harness brings boto3 {HARNESS['boto3']}" in finding["message"]

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from keel_actions.agent.requirements import REQUIREMENTS
-from keel_actions.bundle.lock import resolve, wishes_in, written
+from keel_actions.bundle.lock import project_dependencies, resolve, wishes_in, written
 from keel_actions.cli.options import Workspace
 from keel_actions.cli.terminal import Terminal
 from keel_actions.core.files import replace_file
@@ -18,9 +18,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, terminal: Terminal) -> Report:
-    file = Workspace(args).repository.root / REQUIREMENTS
+    root = Workspace(args).repository.root
+    file = root / REQUIREMENTS
     previous = decoded(REQUIREMENTS, file.read_bytes()) if file.exists() else ""
-    wishes = wishes_in(previous, args.packages)
+    named = [] if wishes_in(previous, ()) else project_dependencies(root / "pyproject.toml")
+    wishes = wishes_in(previous, [*named, *args.packages])
     locked = resolve(wishes, "" if args.upgrade else previous)
     if wishes or "--hash" in previous:
         replace_file(file, written(previous, wishes, locked).encode())
