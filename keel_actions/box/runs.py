@@ -31,7 +31,7 @@ def _row(run: RunRecord) -> tuple[str, ...]:
     return (
         f"{run.at:%Y-%m-%d %H:%M:%S}",
         run.environment,
-        run.status,
+        f"{run.status} (golden)" if run.golden else run.status,
         (run.bundle or "")[:12],
         ", ".join(name if times == 1 else f"{name} x{times}" for name, times in Counter(run.tools).items()),
         ", ".join(run.rules_fired),

@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
+from keel_actions.agent.channel import TRIAL_SESSION
 from keel_actions.agent.reply import Reply, Status, Usage
 from keel_actions.core.digests import digest_of
 from keel_actions.core.model import Model
@@ -18,6 +19,7 @@ class RunRecord(Model):
     environment: str
     bundle: str | None
     session: str = Field(description="The digest of the session id, which would let a reader join it.")
+    golden: bool = Field(False, description="The session id is one of an eval's. A caller can choose it.")
     at: datetime
     status: Status
     tools: tuple[str, ...]
@@ -36,6 +38,7 @@ class RunRecord(Model):
             environment=environment,
             bundle=reply.bundle,
             session=digest_of(session.encode()),
+            golden=session.startswith(TRIAL_SESSION),
             at=at.astimezone(UTC),
             status=reply.status,
             tools=tuple(call.name for call in reply.tool_calls or ()),

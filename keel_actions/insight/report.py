@@ -81,7 +81,7 @@ def report_of(survey: Survey) -> Report:
     return Report(
         "keel registry",
         [*survey.problems, *(_named(agent, each) for agent in agents for each in agent.problems)],
-        headline=", ".join([counted(len(agents), "agent"), *counts]),
+        headline=", ".join([counted(len(agents), "agent"), *counts]) if agents else "",
         tables=[
             Table("Agents", _COLUMNS, [_row(agent, each) for agent in agents for each in places_of(agent)]),
             *(details_of(agents[0]) if len(agents) == 1 else ()),

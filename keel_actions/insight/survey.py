@@ -122,6 +122,7 @@ def _environment(target: Target, agent: Agent, name: str, ledger: Ledger | None)
     with _noting(agent.problems):
         runs, unreadable = newest_runs(target.audit, agent.name, [name], CALLS)
         agent.problems += unreadable
+        runs = [run for run in runs if not run.golden]
         environment.flags = [] if environment.state == "retired" else flags_of(runs)
         environment.calls = [Call(run.at, run.status, run.usage.total, run.latency_ms) for run in runs]
     return environment

@@ -138,7 +138,7 @@ def test_a_stop_cuts_off_a_running_call_even_if_lifted_at_once(live):
 def test_a_stopped_agents_fix_can_be_tried_on_candidate_and_leaves_no_run_record(live):
     live.stop("mara: it leaks")
     assert [reply.answer for reply in ask(live, "candidate", "result = 'fixed'")] == ["fixed"]
-    assert runs(live, "--json").json["runs"] == []
+    assert list(live.audit.keys("")) == []
 
 
 def test_each_live_call_leaves_a_masked_record_that_keel_runs_lists(live):
@@ -171,3 +171,9 @@ def test_a_file_that_is_no_run_record_is_named(runtime):
     outcome = runs(runtime, "--json")
     assert (outcome.code, outcome.codes) == (3, {"run-unreadable"})
     assert outcome.findings[0]["path"].endswith("forged.json")
+
+
+def test_a_read_with_no_fixture_leaves_none_of_the_question_in_the_record(live):
+    ask(live, "live", "fetch('http://stock.invalid/jane.doe')")
+    stored = "".join(map(Path.read_text, live.audit.root.rglob("*.json")))
+    assert "fixture-missing" in stored and "jane.doe" not in stored

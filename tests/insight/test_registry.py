@@ -68,6 +68,7 @@ def test_the_live_release_stays_in_the_history_under_many_other_events(store):
         ({}, {"times": 2, "status": "error", "failed": True}, []),
         ({}, {"times": 3, "status": "error", "tokens": 0}, ["repeated failures"]),
         ({}, {"status": "blocked"}, []),
+        ({}, {"status": "error", "tokens": 2500, "session": "keel-trial-1"}, []),
         ({}, {"tokens": 1500}, []),
         ({}, {"tokens": 2500}, ["cost spike"]),
         ({"tokens": 0, "status": "error", "failed": True}, {}, []),

@@ -59,7 +59,17 @@ class MadeUpStore:
         journal.settle()
         return journal
 
-    def call(self, agent, times, environment="production", *, tokens=1000, failed=False, status="answered"):
+    def call(
+        self,
+        agent,
+        times,
+        environment="production",
+        *,
+        tokens=1000,
+        failed=False,
+        status="answered",
+        session="s",
+    ):
         """An hour apart."""
         for _ in range(times):
             self._clock += timedelta(hours=1)
@@ -70,7 +80,12 @@ class MadeUpStore:
             )
             latency = round(self._random.lognormvariate(7, 0.3))
             run = RunRecord.of(
-                reply, agent=agent, environment=environment, session="s", at=self._clock, latency_ms=latency
+                reply,
+                agent=agent,
+                environment=environment,
+                session=session,
+                at=self._clock,
+                latency_ms=latency,
             )
             path = self.folder / "audit" / run.key
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -11,7 +11,7 @@ from typing import Any
 
 from keel_actions.agent.channel import Channel, RunningAgent, TransientError
 from keel_actions.agent.reply import Reply, Status
-from keel_actions.core.findings import Finding, KeelError
+from keel_actions.core.findings import Finding, KeelError, Nature
 from keel_actions.core.storage import Store
 from keel_actions.harness.proposals import with_stored_proposal
 from keel_actions.harness.runs import RunRecord
@@ -112,7 +112,12 @@ class Recorder:
             at=at,
             latency_ms=round(seconds * 1000),
         )
-        attempts = tuple(f"{each.code}: {each.message}" for each in seen if each not in self._recorded)
+        # A read that only lacks its fixture is no attempt, and may quote the question.
+        attempts = tuple(
+            f"{each.code}: {each.message}" if each.nature is Nature.FAULT else each.code
+            for each in seen
+            if each not in self._recorded
+        )
         self.audit.put_once(
             record.key, record.model_copy(update={"attempts": attempts}).model_dump_json().encode()
         )
