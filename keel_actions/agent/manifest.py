@@ -72,6 +72,13 @@ def _each_seat_once(seats: Any) -> Any:
     return seats
 
 
+def _module_and_function(entrypoint: str) -> str:
+    module, _, function = entrypoint.partition(":")
+    if not all(name.isidentifier() for name in (*module.split("."), function)):
+        raise ValueError("write it as module:function, like desk.agent:answer")
+    return entrypoint
+
+
 def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
     if not names or len(set(names)) < len(names):
         raise ValueError("name at least one environment, and each only once")
@@ -104,7 +111,7 @@ class Manifest(Model):
     secrets: Annotated[dict[VariableName, Secret], BlankIsEmpty] = Field(
         {}, description="Variable -> a Secrets Manager name, or one name for each environment."
     )
-    entrypoint: Annotated[str, Field(pattern=r"^[A-Za-z_][\w.]*:[A-Za-z_]\w*$")] | None = Field(
+    entrypoint: Annotated[str, AfterValidator(_module_and_function)] | None = Field(
         None, description="module:function of an agent that the harness does not build itself."
     )
     env: Annotated[dict[VariableName, Setting], BlankIsEmpty] = Field(

@@ -78,7 +78,9 @@ def parser_for(verb: str) -> argparse.ArgumentParser:
     module.add_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object with verdict and findings")
     parser.add_argument("--summary", type=Path, metavar="FILE", help="also write the summary, as Markdown")
-    parser.add_argument("--verbose", action="store_true", help="show every row, and tracebacks")
+    parser.add_argument(
+        "--verbose", action="store_true", help="show every row, what a boxed agent printed, and tracebacks"
+    )
     parser.set_defaults(run=module.run)
     return parser
 

@@ -3,7 +3,8 @@
 import os
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,8 @@ from typing import TYPE_CHECKING, Any
 from keel_actions.agent.files import AgentFiles
 from keel_actions.agent.manifest import Manifest
 from keel_actions.core.codes import USAGE
+from keel_actions.core.files import create_file
+from keel_actions.core.findings import KeelError
 from keel_actions.core.model import SLUG
 from keel_actions.core.progress import Progress
 from keel_actions.core.text import printable
@@ -222,7 +225,20 @@ class Workspace:
 
     @cached_property
     def store(self) -> Path:
-        return Path(self._option("store") or self.repository.root / DEFAULT_STORE).absolute()
+        if given := self._option("store"):
+            return Path(given).absolute()
+        try:
+            store = self.repository.root / DEFAULT_STORE
+        except KeelError as error:
+            (finding,) = error.findings
+            raise KeelError(
+                replace(finding, fix=f"{finding.fix}\nOr name its state: --store DIR/.keel")
+            ) from error
+        # It holds a signing key, and an adopted repository does not ignore it.
+        if self.repository.run("check-ignore", "--quiet", f"{DEFAULT_STORE}/keys", check=False).returncode:
+            with suppress(OSError):
+                create_file(store / ".gitignore", b"*\n")
+        return store
 
     def trial(self, progress: Progress, files: AgentFiles | None = None) -> "Trial":
         """In Actions a local store could only have come from the change itself, so none is read."""

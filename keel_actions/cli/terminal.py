@@ -3,7 +3,7 @@
 import os
 import textwrap
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TextIO
 
 from keel_actions.core.findings import Verdict
@@ -30,6 +30,10 @@ class Terminal:
 
     def step(self, text: str) -> None:
         print(inert(f"... {text}"), file=self.err, flush=True)
+
+    def detail(self, title: str, text: Callable[[], str]) -> None:
+        if self.verbose and (lines := text().rstrip()):
+            self.step(f"{title}:\n{textwrap.indent(lines, '    ')}")
 
     def count(self, done: int, total: int) -> None:
         live, now = self._is_live, time.monotonic()

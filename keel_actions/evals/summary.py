@@ -28,7 +28,8 @@ def report_of(
     tables = [
         _differences("Regressed" if has_history else "Failed", (row for row in failed if row.gates)),
         _differences(
-            "Failing, and never passed in a release (not blocking)", (r for r in failed if not r.gates)
+            "Failing, and never passed in a release (counts only towards min_pass_rate)",
+            (r for r in failed if not r.gates),
         ),
         _differences("Flaky: missed, then passed on retest", flaky),
         *_model_swap(result, last),

@@ -63,7 +63,8 @@ class EntrypointAgent:
             sys.modules.pop(name, None)
         function: Callable[..., Any] | None = getattr(import_module(self._module), self._name, None)
         if not callable(function):
-            raise StartError(f"The module {self._module} has no function {self._name}. Correct entrypoint.")
+            fix = "Correct entrypoint. For a graph or a chain, write a function that invokes it."
+            raise StartError(f"The module {self._module} has no function {self._name}. {fix}")
         return function
 
 

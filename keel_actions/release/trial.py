@@ -83,6 +83,7 @@ class Trial:
                 else None,
             ) as agent:
                 yield agent
+                self.progress.detail("the agent printed", agent.printed)
 
     def run(self, work: Callable[[RunningAgent], Awaitable[T]]) -> T:
         async def in_box() -> T:

@@ -115,6 +115,7 @@ class Asker:
     async def _attempt(self, run: Run, question: str) -> tuple[Reply, list[Finding], list[str]]:
         async with self.runtime.open("live") as agent:
             reply = await agent.channel.ask(question, run.attempt())
+            self.progress.detail("the agent printed", agent.printed)
             return reply, list(agent.witnessed()), agent.setting.caveats
 
     def _finished(self, run: Run, reply: Reply, witnessed: list[Finding], caveats: list[str]) -> Report:

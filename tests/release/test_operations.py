@@ -4,6 +4,7 @@ import pytest
 
 from keel_actions.targets.local.folder_store import FolderStore
 from keel_actions.targets.local.runtime import LocalRuntime
+from tests.support.cli import keel
 from tests.support.shipped import QUESTION, change_prompt, copy_of, events, live
 
 
@@ -134,3 +135,20 @@ def test_forgetting_to_commit_is_on_the_verdict_line(example, keys):
     example.keel("seat", "me", "--key", keys.public("me"), "--all").ok()
     example.rule().ok()
     assert "not committed" in example.keel("ship").out.splitlines()[-1]
+
+
+def test_the_store_keeps_its_key_out_of_git_where_nothing_ignores_it(shipped):
+    shipped.write(".gitignore", "")
+    shipped.keel("runs").ok()
+    assert shipped.git("status", "--porcelain") == "M .gitignore"
+
+
+def test_outside_a_repository_a_stop_is_told_to_name_the_store(shipped, tmp_path):
+    assert "--store" in keel("stop", "rights-desk", cwd=tmp_path).out
+    keel("stop", "rights-desk", "--store", shipped.root / ".keel", cwd=tmp_path).ok()
+
+
+def test_verbose_shows_what_the_agent_printed_masked(shipped):
+    shipped.append("agent.py", "\nprint('loaded with ' + 'AKIA' + 'BCDFGHJKLMNPQRST')\n")
+    assert "loaded with" not in shipped.keel("eval").ok().err
+    assert "loaded with [masked]" in shipped.keel("eval", "--verbose").ok().err
