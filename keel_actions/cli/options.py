@@ -81,10 +81,8 @@ def add_backend(parser: ArgumentParser) -> None:
     parser.add_argument("--backend-model", metavar="NAME", help="the provider's name for the model")
 
 
-def add_environment(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--environment", type=_name, metavar="NAME", help="default: the last one in the manifest"
-    )
+def add_environment(parser: ArgumentParser, default: str = "the last one in the manifest") -> None:
+    parser.add_argument("--environment", type=_name, metavar="NAME", help=f"default: {default}")
 
 
 def add_agent(parser: ArgumentParser, default: str, name: str = "agent") -> None:

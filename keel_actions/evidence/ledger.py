@@ -31,6 +31,11 @@ class Ledger(Model):
     def standing(self, environment: str) -> Standing:
         return self.environments.get(environment, Standing())
 
+    @property
+    def on_withdrawn(self) -> list[str]:
+        """The environments that still run a bundle which a rollback withdrew."""
+        return [name for name, standing in self.environments.items() if standing.bundle in self.withdrawn]
+
     def after(self, event: Event, sequence: int) -> "Ledger":
         match event:
             case Release(verdict=Verdict.GREEN, environment=str(environment)) if (

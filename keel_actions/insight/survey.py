@@ -19,7 +19,7 @@ from keel_actions.evidence.describe import described
 from keel_actions.evidence.envelope import Envelope
 from keel_actions.evidence.events import Release
 from keel_actions.evidence.ledger import Ledger, Standing
-from keel_actions.insight.flags import flags_of
+from keel_actions.insight.flags import Flag, flags_of
 from keel_actions.insight.views import Agent, Call, Entry, Environment, Measured
 from keel_actions.release.codes import RELEASE_UNSETTLED
 from keel_actions.release.journal import Journal
@@ -125,6 +125,8 @@ def _environment(target: Target, agent: Agent, name: str, ledger: Ledger | None)
         runs = [run for run in runs if not run.golden]
         environment.flags = [] if environment.state == "retired" else flags_of(runs)
         environment.calls = [Call(run.at, run.status, run.usage.total, run.latency_ms) for run in runs]
+    if ledger and name in ledger.on_withdrawn:
+        environment.flags.append(Flag("withdrawn", "It runs a withdrawn bundle. Roll it back too."))
     return environment
 
 

@@ -17,7 +17,7 @@ from keel_actions.release.journal import Journal
 def not_live(agent: str, environment: str) -> Exception:
     return NOT_LIVE.error(
         f"{agent} has no live release in {environment}.",
-        "Ship one with keel ship, or name another --environment.",
+        "Release one (locally with keel ship, on AWS by a merge), or name another --environment.",
     )
 
 
@@ -34,6 +34,13 @@ def live_standing(journal: Journal, environment: str) -> Standing:
     if standing.state != "live":
         raise not_live(journal.agent, environment)
     return standing
+
+
+def withdrawal_notes(journal: Journal) -> list[str]:
+    return [
+        f"{name} still runs a withdrawn bundle: keel rollback --environment {name} -m TEXT"
+        for name in journal.ledger.on_withdrawn
+    ]
 
 
 def released_spec(audit: Store, agent: str, digest: str) -> AgentSpec:

@@ -1,4 +1,4 @@
-"""Returns an environment to an earlier GREEN release, on a seat's signature."""
+"""Returns an agent to an earlier GREEN release, on a seat's signature."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from keel_actions.bundle.archive import Bundle
 from keel_actions.bundle.provenance import SignedBundle, Source, verify_bundle
 from keel_actions.core.digests import canonical
-from keel_actions.core.findings import Verdict
+from keel_actions.core.findings import Finding, KeelError, Verdict
 from keel_actions.core.report import Report
+from keel_actions.core.text import listed
 from keel_actions.evidence.chain import RESTORE
 from keel_actions.evidence.codes import EVIDENCE_MISSING
 from keel_actions.evidence.envelope import bundle_key, signature_key
 from keel_actions.evidence.events import Release, Rollback
 from keel_actions.release.codes import NO_EARLIER_RELEASE
 from keel_actions.release.journal import Journal, OvertakenError, raced
-from keel_actions.release.live import live_standing
+from keel_actions.release.live import live_standing, withdrawal_notes
 from keel_actions.release.orders import OrderSigner
 from keel_actions.release.stops import record_live_stops
 from keel_actions.targets.protocols import Deployed
@@ -78,17 +79,9 @@ def _verify_again(journal: Journal, environment: str, earlier: _Earlier) -> None
         )
 
 
-def roll_back(
+def _roll_back_one(
     journal: Journal, environment: str, commit: str | None, reason: str, sign: OrderSigner
-) -> Report:
-    newest = journal.last.envelope.event if journal.last else None
-    # A rollback that was killed after its record is finished, not done a second time.
-    if (
-        journal.settle(required=[environment])
-        and isinstance(newest, Rollback)
-        and newest.environment == environment
-    ):
-        return _report(journal, newest)
+) -> Rollback:
     before = live_standing(journal, environment)
     earlier = _chosen(journal, environment, commit)
     _verify_again(journal, environment, earlier)
@@ -110,14 +103,46 @@ def roll_back(
     except OvertakenError:
         raise raced() from None
     journal.settle(required=[environment])
-    return _report(journal, event)
+    return event
 
 
-def _report(journal: Journal, event: Rollback) -> Report:
+def roll_back(
+    journal: Journal, environment: str, commit: str | None, reason: str, sign: OrderSigner, *, only: bool
+) -> Report:
+    """Unless `only`, it goes on to each other environment that runs the withdrawn bundle."""
+    newest = journal.last.envelope.event if journal.last else None
+    done = (
+        [newest] if isinstance(newest, Rollback) and (not only or newest.environment == environment) else []
+    )
+    # A rollback that was killed after its record, or between environments, is finished and not repeated.
+    if not journal.settle(required=[environment, *(each.environment for each in done)]):
+        done.clear()
+    if not done and (only or not journal.ledger.on_withdrawn):
+        done.append(_roll_back_one(journal, environment, commit, reason, sign))
+    findings: list[Finding] = []
+    for other in () if only else journal.ledger.on_withdrawn:
+        try:
+            done.append(_roll_back_one(journal, other, commit, reason, sign))
+        except KeelError as error:
+            findings += error.findings
+    return _report(journal, done, findings)
+
+
+def _report(journal: Journal, done: list[Rollback], findings: list[Finding]) -> Report:
+    places = listed(f"at {event.commit[:12]} in {event.environment}" for event in done)
+    withdrawn = listed(dict.fromkeys(event.withdrawn[:12] for event in done))
     return Report(
         "Rollback",
-        headline=f"{journal.agent} in {event.environment} is back at {event.commit[:12]}",
-        next_step="revert or mend the change in git, or the next release brings it back",
-        notes=[f"The bundle {event.withdrawn[:12]} is withdrawn, and will not ship again.", *journal.notes],
-        data={"commit": event.commit, "digest": event.bundle, "withdrawn": event.withdrawn},
+        findings,
+        headline=f"{journal.agent} is back {places}; the bundle {withdrawn} is withdrawn" if done else "",
+        next_step="revert or mend the fault in git, or any other change will ship it again",
+        notes=[*withdrawal_notes(journal), *journal.notes],
+        data={
+            "environments": [event.environment for event in done],
+            **(
+                {"commit": done[0].commit, "digest": done[0].bundle, "withdrawn": done[0].withdrawn}
+                if done
+                else {}
+            ),
+        },
     )

@@ -13,6 +13,7 @@ from keel_actions.core.text import listed
 from keel_actions.evidence.events import Resume, Stop
 from keel_actions.release.codes import NOT_LIVE, SEAT_NOT_HELD
 from keel_actions.release.journal import Journal
+from keel_actions.release.live import withdrawal_notes
 from keel_actions.release.orders import OrderSigner
 from keel_actions.release.stops import record_stops, recorded_stops, runtime_stops
 from keel_actions.targets.protocols import Target
@@ -103,4 +104,6 @@ def resume_agent(journal: Journal, reason: str, sign: OrderSigner) -> Report:
         journal.runtime(name).resume()
     journal.settle(required=())
     outcome = f"answers again in {listed(stops)}" if stops else "is no longer stopped"
-    return Report("Resume", headline=f"{journal.agent} {outcome}", notes=journal.notes)
+    return Report(
+        "Resume", headline=f"{journal.agent} {outcome}", notes=[*withdrawal_notes(journal), *journal.notes]
+    )

@@ -152,3 +152,42 @@ def test_verbose_shows_what_the_agent_printed_masked(shipped):
     shipped.append("agent.py", "\nprint('loaded with ' + 'AKIA' + 'BCDFGHJKLMNPQRST')\n")
     assert "loaded with" not in shipped.keel("eval").ok().err
     assert "loaded with [masked]" in shipped.keel("eval", "--verbose").ok().err
+
+
+@pytest.fixture(scope="module")
+def in_two_once(shipped_once, tmp_path_factory):
+    repo = copy_of(shipped_once, tmp_path_factory.mktemp("two"))
+    repo.replace("manifest.yaml", "[development]", "[sandbox, development]")
+    for _ in range(2):
+        change_prompt(repo)
+        repo.keel("ship").ok()
+    return repo
+
+
+@pytest.mark.parametrize("dies_in", [None, "development", "sandbox"])
+def test_a_rollback_takes_the_bundle_out_of_every_environment_once(
+    in_two_once, tmp_path, monkeypatch, dies_in
+):
+    repo, point = copy_of(in_two_once, tmp_path), LocalRuntime.point
+
+    def die(runtime, *arguments):
+        if runtime.environment == dies_in:
+            raise KeyboardInterrupt
+        point(runtime, *arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(LocalRuntime, "point", die)
+        assert order(repo, "rollback").code == (3 if dies_in else 0)
+    if dies_in:
+        order(repo, "rollback").ok()
+    assert live(repo) == live(repo, "sandbox") == events(repo)[1]["bundle"]
+    assert [event["kind"] for event in events(repo)].count("rollback") == 2
+
+
+def test_an_environment_that_is_left_on_a_withdrawn_bundle_is_named(in_two_once, tmp_path):
+    repo = copy_of(in_two_once, tmp_path)
+    repo.keel("stop").ok()
+    signed = ("-m", "Why", "--key", repo.keys["me"])
+    for command in (["rollback", *signed, "--environment=sandbox"], ["registry"], ["resume", *signed]):
+        lines = repo.keel(*command).ok().out.splitlines()
+        assert any("development" in line and "runs a withdrawn bundle" in line for line in lines), command

@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_reason(parser)
     parser.add_argument("--to", metavar="REF", help="the commit to return to (default: the release before)")
     add_key(parser)
-    add_environment(parser)
+    add_environment(parser, "the last one in the manifest, and each other that runs the same bundle")
     add_target(parser)
 
 
@@ -28,4 +28,5 @@ def run(args: Namespace, terminal: Terminal) -> Report:
         workspace.repository.commit(args.to) if args.to else None,
         Masker.of(workspace.platform).text(args.message),
         order_signer(journal, workspace.repository, args.key),
+        only=bool(args.environment),
     )
