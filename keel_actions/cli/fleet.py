@@ -67,7 +67,8 @@ class Headquarters:
         if platform.app_id is None or not key:
             raise APP_UNUSABLE.error(
                 f"{KEY_VARIABLE} is not set." if platform.app_id else "platform.yaml has no app_id.",
-                f"Set app_id in platform.yaml, and put the App's key in {KEY_VARIABLE}. To register one:\n"
+                f"Set app_id in platform.yaml and release that, since fleet.yml runs v1. Put the App's key in"
+                f" {KEY_VARIABLE}. To register one:\n"
                 "  keel fleet app",
             )
         access = "read" if self.args.dry_run else "write"

@@ -100,6 +100,9 @@ class _Planner:
         manifest, path = files.required_manifest(), files.manifest_path
         if manifest.rollout is Rollout.RETIRED:
             return Draft()
+        if not any(manifest.seats.values()):
+            self.fleet.notes.append(f"{agent.name} has no seats filled, so nobody could rule on a proposal.")
+            return Draft()
         if agent.retire:
             # Alone, so that it is judged on its rulings and nothing else can block it.
             edited = with_values(path, tree.read(path) or b"", {("rollout",): Rollout.RETIRED.value})

@@ -15,12 +15,11 @@ from keel_actions.core.progress import Progress
 from keel_actions.core.report import Report, Table
 from keel_actions.core.text import counted, listed
 from keel_actions.infra.codes import SETUP_UNSEEN, STACK_FAILED
-from keel_actions.infra.platform_stacks import ACCOUNT_STACK, guardrail_advice
+from keel_actions.infra.platform_stacks import ACCOUNT_STACK
 from keel_actions.infra.stack import DIGEST_OUTPUT, Stack
 from keel_actions.targets.aws.errors import calling_aws
-from keel_actions.targets.aws.names import PLACEHOLDER_KEY, Names, artifact_bucket
+from keel_actions.targets.aws.names import PLACEHOLDER_KEY, artifact_bucket
 from keel_actions.targets.aws.sessions import Session
-from keel_actions.targets.aws.stacks import read_stack
 from keel_actions.targets.aws.store import S3Store
 from keel_actions.targets.aws.waiting import attempts
 
@@ -202,16 +201,3 @@ def roll_out(
         tables=[Table("Changes", ("Account", "Stack", "Change", "Resource", "Type"), rows)],
         data={"changed": changed, "changes": rows},
     )
-
-
-def unapproved_baselines(names: Names, sessions: Mapping[str, Session]) -> Iterator[str]:
-    """What to put in platform.yaml for each account whose baseline guardrail it does not approve."""
-    twin = None
-    for account in (account for account in names.accounts if account in sessions):
-        if found := read_stack(sessions[account], ACCOUNT_STACK):
-            baseline = found.outputs["GuardrailId"]
-            approved = (names.guardrail_arn(account, pin) for pin in names.platform.guardrails)
-            if not any(arn.endswith(f"/{baseline}") for arn in approved):
-                yield guardrail_advice(names, account, baseline, found.outputs["GuardrailVersion"], twin)
-            if account == names.home_account:
-                twin = baseline

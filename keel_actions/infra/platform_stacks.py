@@ -148,16 +148,3 @@ def platform_stacks(platform: Platform) -> list[Stack]:
             stacks.append(stack("network", account, _network(names, account)))
             stacks.append(stack("watch", account, _watch(names)))
     return [*stacks, *relay_stacks(names)]
-
-
-def guardrail_advice(names: Names, account: str, baseline: str, version: str, twin: str | None = None) -> str:
-    """Bedrock picks a guardrail's id, so platform.yaml can learn it only after the first apply.
-
-    `twin` is the first account's baseline, if that is known.
-    """
-    if account == names.home_account:
-        how, line = "set this", f'guardrails: [{{id: "{baseline}", version: "{version}"}}]'
-    else:
-        approved = twin or names.platform.guardrails[0].id
-        how, line = "put this under aws.guardrail_ids", f'"{account}": {{"{approved}": "{baseline}"}}'
-    return f"To approve the baseline guardrail of {account}, {how} in platform.yaml and apply:\n  {line}"

@@ -129,3 +129,10 @@ def test_an_edit_that_an_anchor_would_spread_is_refused():
         with_values(
             "manifest.yaml", b'version: &v "1"\nguardrail: {version: *v}\n', {("guardrail", "version"): "2"}
         )
+
+
+def test_nothing_is_proposed_where_nobody_could_rule(org, example):
+    hosted = org.adopt(example)
+    org.file(repository_id=hosted.id, retire=True)
+    assert "no seats" in " ".join(org.fleet("upgrade").ok().json["notes"])
+    assert hosted.pulls == []

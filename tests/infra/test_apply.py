@@ -253,3 +253,16 @@ def test_the_placeholder_is_a_readable_program():
 )
 def test_options_that_do_not_fit_are_wrong_usage(site, arguments):
     assert site.keel("platform", *arguments, profiles=()).code == 2
+
+
+def test_a_profile_for_an_account_that_the_platform_does_not_name_stops_everything(site):
+    outcome = site.keel("platform", "apply", profiles=("audit", "agents", "production"))
+    assert (outcome.code, site.writes()) == (2, [])
+    assert PRODUCTION_ACCOUNT in outcome.findings[0]["message"]
+
+
+def test_a_version_of_the_baseline_guardrail_that_was_never_published_is_red(applied):
+    baseline = applied.stacks.cloud.outputs[AGENT_ACCOUNT, "keel-account"]["GuardrailId"]
+    applied.edit(guardrails=[{"id": baseline, "version": "1"}, {"id": baseline, "version": "2"}])
+    outcome = applied.keel("platform", "apply")
+    assert (outcome.codes, "account.yaml" in outcome.findings[0]["fix"]) == ({"setup-missing"}, True)

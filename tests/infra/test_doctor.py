@@ -109,6 +109,7 @@ def test_what_github_lacks_or_hides(small, github, path, page, code, cause):
         ("stage: check", "stage: eval\nbackend: {kind: bedrock}", "no aws section"),
         ("stage: check", "stage: check\nend_of_life_warning_days: 5", "not the one at v1"),
         ('"sam"', '"lena"', "two stewards"),
+        ("ed25519 sam", "ed25519 lena", "two stewards"),
         ("id: one", "id: one, end_of_life: 2020-01-01", "still in service"),
     ],
 )

@@ -11,7 +11,7 @@ from keel_actions.cli.options import today
 from keel_actions.cli.terminal import Terminal
 from keel_actions.core.codes import USAGE
 from keel_actions.core.report import Report
-from keel_actions.core.text import counted
+from keel_actions.core.text import counted, listed
 from keel_actions.policy.platform import Stage
 
 if TYPE_CHECKING:
@@ -97,11 +97,20 @@ def _stacks(maintainer: Maintainer, clone: Path | None) -> "list[Stack]":
 
 
 def _roll_out(maintainer: Maintainer, stacks: "list[Stack]", terminal: Terminal) -> Report:
-    from keel_actions.infra.apply import roll_out, unapproved_baselines
+    from keel_actions.infra.apply import roll_out
+    from keel_actions.infra.guardrails import read_baselines, unapproved_baselines, unpublished_versions
     from keel_actions.targets.aws.names import Names
 
     platform, execute = maintainer.platform, maintainer.args.action == "apply"
-    profiles = maintainer.profiles
+    profiles, names = maintainer.profiles, Names(platform)
+    known = [names.aws.audit_account, *names.accounts]
+    for account, profile in profiles.items():
+        # A mistyped id would be given a way into the other accounts' evidence.
+        if account not in known:
+            raise USAGE.error(
+                f"The profile {profile.name} is for {account}, and platform.yaml names {listed(known)}.",
+                "Correct the account's id there, or leave that profile out.",
+            )
     for stack in stacks:
         if execute and stack.account in profiles:
             profiles[stack.account].require(stack.tier, f"change the stack {stack}")
@@ -109,4 +118,7 @@ def _roll_out(maintainer: Maintainer, stacks: "list[Stack]", terminal: Terminal)
     report = roll_out(stacks, sessions, execute=execute, progress=terminal)
     if maintainer.args.agent:
         return report
-    return replace(report, notes=list(unapproved_baselines(Names(platform), sessions)))
+    baselines = read_baselines(names, sessions)
+    unpublished = unpublished_versions(names, baselines) if execute and not report.blocking else ()
+    notes = list(unapproved_baselines(names, baselines))
+    return replace(report, findings=[*report.findings, *unpublished], notes=notes)

@@ -13,12 +13,12 @@ from keel_actions.core.text import listed
 from keel_actions.infra.agent_stacks import Enrolled, agent_stacks
 from keel_actions.infra.codes import SETUP_MISSING, SETUP_UNSEEN
 from keel_actions.infra.doctor.examine import Check
+from keel_actions.infra.guardrails import PUBLISH, guardrail_advice
 from keel_actions.infra.platform_stacks import (
     ACCOUNT_STACK,
     AUDIT_STACK,
     NETWORK_STACK,
     WATCH_STACK,
-    guardrail_advice,
     platform_stacks,
 )
 from keel_actions.infra.stack import DIGEST_OUTPUT, Stack
@@ -90,7 +90,9 @@ class _Applied:
             if not _or_nothing(get, guardrailIdentifier=arn, guardrailVersion=pin.version):
                 yield SETUP_MISSING.finding(
                     f"The account {account} has no guardrail {pin.id} of version {pin.version}.",
-                    guardrail_advice(self.names, account, baseline, version),
+                    PUBLISH
+                    if arn.endswith(f"/{baseline}")
+                    else guardrail_advice(self.names, account, baseline, version),
                     path="platform.yaml",
                 )
 

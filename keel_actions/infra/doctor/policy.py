@@ -24,10 +24,11 @@ def _identity(platform: Platform) -> Iterator[Finding]:
 
 
 def _stewards(platform: Platform) -> Iterator[Finding]:
-    if len({steward.login for steward in platform.stewards}) < 2:
+    keys = {tuple(steward.key.split()[:2]) for steward in platform.stewards}
+    if len({steward.login for steward in platform.stewards}) < 2 or len(keys) < 2:
         yield _lacks(
             "With fewer than two stewards, a team that loses its keys can be locked out.",
-            "List two people under stewards, each with a login and an SSH public key.",
+            "List two people under stewards, each with a login and an SSH public key of their own.",
         )
 
 
