@@ -2,6 +2,7 @@
 
 import atexit
 import json
+import re
 import subprocess
 import threading
 from dataclasses import dataclass, field, replace
@@ -145,9 +146,17 @@ class Simulator:
             }
         )
 
+    def requests(self, call):
+        """As IAM gets them: the runtimes' own calls come from the VPC, and S3's by its endpoint."""
+        if not re.search(r":role/keel-(runtime|executor|write)-", call.role or ""):
+            return requests_of(call)
+        inside = {"aws:SourceVpc": self.cloud.exports[call.account, "keel-vpc"]}
+        through = call.account if call.service == "s3" else None
+        return [replace(each, context=each.context | inside, through=through) for each in requests_of(call)]
+
     def refusals(self, call):
         """The parts of an API call that IAM would refuse. One call can need several permissions."""
-        return [request for request in requests_of(call) if not self.allows_one(request)]
+        return [request for request in self.requests(call) if not self.allows_one(request)]
 
     def allows(self, call):
         """Fits `rig.authorizer`. A person's own calls are judged by no policy of Keel's."""
@@ -157,7 +166,7 @@ class Simulator:
 def assert_allowed(calls, cloud):
     """Every call that one of Keel's roles made, and every role that a workflow took."""
     simulator = Simulator(cloud)
-    requests = {repr(request): request for call in calls for request in requests_of(call)}
+    requests = {repr(request): request for call in calls for request in simulator.requests(call)}
     assert requests, "The rig saw no call by one of Keel's roles."
     refused = [text for text, request in requests.items() if not simulator.allows_one(request)]
     assert not refused, "\n".join(refused)

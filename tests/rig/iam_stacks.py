@@ -92,6 +92,8 @@ class _Making:
             made = Resource(*key, kind, properties, _invented(stack, name, kind, properties))
             if key in self.earlier:
                 made.attributes = self.earlier[key].attributes
+                if kind == "AWS::Bedrock::GuardrailVersion" and properties != self.earlier[key].properties:
+                    made.attributes["Version"] = str(int(made.attributes["Version"]) + 1)
             elif cloud.make:
                 made.attributes |= cloud.make(made) or {}
             cloud.resources[key] = made

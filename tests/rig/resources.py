@@ -13,6 +13,8 @@ class Resources:
         self._confirmed = set()
         rig.aws.handle("bedrock", "GetGuardrail", self._guardrail)
         rig.aws.handle("bedrock", "GetFoundationModel", self._model)
+        rig.aws.guards.append(self._refuse_unpublished)
+        rig.aws.handle("logs", "FilterLogEvents", self._logs)
         rig.aws.handle("cloudtrail", "GetTrailStatus", self._trail)
         rig.aws.handle("sns", "ListSubscriptionsByTopic", self._subscriptions)
         # moto would enforce a policy that it held, and its conditional Deny always fires.
@@ -45,20 +47,31 @@ class Resources:
                 return {"Policy": json.dumps(each.properties["PolicyDocument"])}
         raise AwsError("NoSuchBucketPolicy", "The bucket has no policy.", 404)
 
+    def _refuse_unpublished(self, call):
+        if not (
+            named := call.params if call.operation == "GetGuardrail" else call.params.get("guardrailConfig")
+        ):
+            return
+        published = [
+            (each.properties["GuardrailIdentifier"], str(version))
+            for each in self._in_account(call, "AWS::Bedrock::GuardrailVersion")
+            for version in range(1, int(each.attributes["Version"]) + 1)
+        ]
+        if (named["guardrailIdentifier"].rpartition("/")[2], named["guardrailVersion"]) not in published:
+            raise AwsError("ResourceNotFoundException", "No such guardrail.", 404)
+
     def _guardrail(self, call):
         arn, now = call.params["guardrailIdentifier"], datetime.now(UTC)
-        wanted = arn.rpartition("/")[2], call.params["guardrailVersion"]
-        for each in self._in_account(call, "AWS::Bedrock::GuardrailVersion"):
-            if (each.properties["GuardrailIdentifier"], each.attributes["Version"]) == wanted:
-                texts = ("name", "blockedInputMessaging", "blockedOutputsMessaging")
-                known = {
-                    "guardrailArn": arn,
-                    "guardrailId": wanted[0],
-                    "version": wanted[1],
-                    "status": "READY",
-                }
-                return {**dict.fromkeys(texts, "baseline"), **known, "createdAt": now, "updatedAt": now}
-        raise AwsError("ResourceNotFoundException", "No such guardrail.", 404)
+        texts = dict.fromkeys(("name", "blockedInputMessaging", "blockedOutputsMessaging"), "baseline")
+        known = {
+            "guardrailArn": arn,
+            "guardrailId": arn.rpartition("/")[2],
+            "version": call.params["guardrailVersion"],
+        }
+        return {**texts, **known, "status": "READY", "createdAt": now, "updatedAt": now}
+
+    def _logs(self, call):
+        raise AwsError("ResourceNotFoundException", "The rig keeps no logs.", 400)
 
     def _model(self, call):
         model = call.params["modelIdentifier"]

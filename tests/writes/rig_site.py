@@ -11,8 +11,7 @@ import pytest
 from keel_actions.targets.aws.codes import ARTIFACT_ALTERED
 from tests.rig.first_change import vouched_for
 from tests.rig.iam import Simulator
-from tests.rig.iam_calls import requests_of
-from tests.rig.rig import AGENT_ACCOUNT, PERSON, Rig
+from tests.rig.rig import PERSON, Rig
 from tests.support.aws import calls_of, operator
 from tests.writes.sites import AGENT, BUCKET, DECISIONS, ENVIRONMENT, Site
 
@@ -88,13 +87,7 @@ class RigSite(Site):
         return self.rig.names.place(AGENT, ENVIRONMENT).role(kind)
 
     def requests(self, call):
-        """As IAM gets them: the runtimes' own calls come from the VPC, and S3's by its endpoint."""
-        requests = requests_of(call)
-        if call.role not in map(self.role, ("runtime", "executor", "write")):
-            return requests
-        inside = {"aws:SourceVpc": self.rig.cloud.exports[AGENT_ACCOUNT, "keel-vpc"]}
-        through = AGENT_ACCOUNT if call.service == "s3" else None
-        return [replace(each, context=each.context | inside, through=through) for each in requests]
+        return Simulator(self.rig.cloud).requests(call)
 
     def enforcing(self):
         """While open, the simulator judges each call, also by the policy of the write role's session."""
