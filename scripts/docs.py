@@ -30,7 +30,7 @@ Exit codes: 0 GREEN, 1 RED, 2 wrong usage, 3 UNMEASURED. Every verb also takes t
 |---|---|
 | `--json` | print one object, with `verdict` and [`findings`](findings.md); progress goes to standard error |
 | `--summary FILE` | also write the summary, as Markdown |
-| `--verbose` | show every row and finding, and tracebacks |"""
+| `--verbose` | show every row and finding, what a boxed agent printed, and tracebacks |"""
 
 
 def _cell(text: str) -> str:

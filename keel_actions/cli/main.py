@@ -7,9 +7,11 @@ import gc
 import io
 import json
 import os
+import re
 import sys
 import traceback
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
@@ -18,6 +20,7 @@ from keel_actions import __version__
 from keel_actions.cli.terminal import Terminal
 from keel_actions.core.codes import USAGE
 from keel_actions.core.failures import explain
+from keel_actions.core.findings import KeelError
 from keel_actions.core.report import Report
 from keel_actions.core.text import inert, nearest
 
@@ -52,6 +55,8 @@ VERBS = {
     "fleet": "onboard, enforce and upgrade agents",
     "mcp": "serve read-only tools to an assistant",
 }
+# In a next step, which must work as it is pasted.
+_OPERATION = re.compile("keel (approve|reject|resume)")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -94,7 +99,7 @@ def _publish(report: Report, summary: Path | None) -> None:
 
 def _run(verb: str, arguments: Sequence[str], terminal: Terminal) -> Report:
     def failed(error: BaseException) -> Report:
-        if terminal.verbose:
+        if terminal.verbose and not isinstance(error, KeelError):
             print(inert("".join(traceback.format_exception(error))), file=terminal.err)
         return Report(f"keel {verb}", explain(error))
 
@@ -103,6 +108,8 @@ def _run(verb: str, arguments: Sequence[str], terminal: Terminal) -> Report:
         args = parser_for(verb).parse_args(arguments)
         summary = args.summary
         report: Report = args.run(args, terminal)
+        if getattr(args, "target", None) == "aws":
+            report = replace(report, next_step=_OPERATION.sub(r"\g<0> --target aws", report.next_step))
     except (Exception, KeyboardInterrupt) as error:
         report = failed(error)
     try:

@@ -137,3 +137,9 @@ def test_a_gap_or_a_stray_file_does_not_make_an_older_envelope_the_newest(tmp_pa
     first.with_name("notes.txt").write_text("")
     first.parent.with_name("000007").mkdir()
     assert Journal(target, "desk", with_registry=False).last.envelope.sequence == 6
+
+
+def test_a_shortened_head_digest_is_wrong_usage_and_no_incident(tmp_path):
+    head = fill(tmp_path, 1).last.digest
+    assert audit(tmp_path, "verify", "--head-digest", head[:12]).code == 2
+    audit(tmp_path, "verify", "--head-digest", f"sha256:{head.upper()}").ok()

@@ -1,7 +1,8 @@
 """Verify the evidence, show it, or export it to be verified offline."""
 
 import json
-from argparse import ArgumentParser, Namespace
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from keel_actions.cli.options import Workspace, add_agent, add_target, positive
@@ -15,6 +16,12 @@ from keel_actions.release.exports import evidence_in_export, evidence_on, export
 from keel_actions.release.live import refuse_unknown
 
 
+def _digest(text: str) -> str:
+    if not re.fullmatch("[0-9a-f]{64}", digest := text.strip().lower().removeprefix("sha256:")):
+        raise ArgumentTypeError(f"{text} is not a whole digest, which has 64 hex digits")
+    return digest
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("action", choices=("verify", "show", "export"))
     add_agent(parser, "all in the store", "--agent")
@@ -25,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--head-digest",
         action="append",
         default=[],
+        type=_digest,
         metavar="DIGEST",
         help="verify: an envelope that the chain must reach",
     )
@@ -39,7 +47,7 @@ def run(args: Namespace, terminal: Terminal) -> Report:
     else:
         found = evidence_on(workspace.target, args.agent)
     if args.action == "verify":
-        return verify_all(found, [digest.lower().removeprefix("sha256:") for digest in args.head_digest])
+        return verify_all(found, args.head_digest)
     if args.agent:
         refuse_unknown(found[0].chain.store, args.agent)
     if args.action == "export":

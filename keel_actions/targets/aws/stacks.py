@@ -36,7 +36,7 @@ class Enrolment:
 
 
 def not_enrolled(what: str) -> KeelError:
-    return NOT_ENROLLED.error(f"There is no {what}.", APPLY)
+    return NOT_ENROLLED.error(f"There is no {what}.", f"Check the name. {APPLY}")
 
 
 def read_stack(session: Session, name: str) -> Stack | None:
