@@ -18,8 +18,8 @@ SLOW = "200 goldens at 200 ms"
 # Goldens, the agent's seconds, repeats, and who sits it out.
 WORK = {
     "20 goldens": (20, 0, 5, [PROMPTFOO]),
-    "1,000 goldens": (1000, 0, 3, []),
-    "10,000 goldens": (10_000, 0, 3, [PROMPTFOO]),
+    "1,000 goldens": (1000, 0, 5, []),
+    "10,000 goldens": (10_000, 0, 5, [PROMPTFOO]),
     SLOW: (200, 0.2, 5, [PROMPTFOO, *DRIVERS]),
 }
 _PROMPTFOO_EXIT_ON_FAILURE = 100

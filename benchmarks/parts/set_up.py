@@ -48,7 +48,7 @@ def _wheels(lock: Path, folder: Path) -> float:
     return _megabytes(folder / lock.stem)
 
 
-def _action(scratch: Path, runner: Path) -> Job:
+def _action(scratch: Path, runner: Path, action: str = "platform-check", command: str = "") -> Job:
     """On a pull request of 20 goldens, from a checkout of Keel that has no bytecode."""
     repo, checkout = inputs.ruled_change(scratch / "agent", 20), scratch / "action"
     repo.git("update-ref", "refs/remotes/origin/main", "main")
@@ -64,6 +64,7 @@ def _action(scratch: Path, runner: Path) -> Job:
     environ = {
         "XDG_CACHE_HOME": str(runner),
         "TMPDIR": str(runner),
+        "KEEL_INPUT_COMMAND": command,
         "GITHUB_ACTIONS": "true",
         "GITHUB_WORKSPACE": str(repo.root),
         "GITHUB_EVENT_NAME": "pull_request",
@@ -72,8 +73,20 @@ def _action(scratch: Path, runner: Path) -> Job:
         "GITHUB_SHA": repo.git("rev-parse", "HEAD"),
         "GITHUB_STEP_SUMMARY": str(scratch / "summary.md"),
     }
-    command = [installs.PYTHON, "-I", checkout / "keel_actions/github/bootstrap.py", "platform-check"]
-    return Job(command, scratch, lambda run: "GREEN" in run.out, before, environ)
+    start = [installs.PYTHON, "-I", checkout / "keel_actions/github/bootstrap.py", action]
+    return Job(start, scratch, lambda run: "GREEN" in run.out, before, environ)
+
+
+def _other_actions(scratch: Path) -> str:
+    others = {
+        "`actions/eval-gate`: builds, and asks 20 goldens in a box": ("eval-gate", ""),
+        "The root action, with `build`": ("keel", "build"),
+    }
+    rows = []
+    for number, (work, arguments) in enumerate(others.items()):
+        cold = _action(scratch / str(number), scratch / "runner", *arguments)
+        rows.append([work, *race({"cold": cold, "warm": replace(cold, before=lambda: None)}, 3).values()])
+    return table(["Other actions", "Empty caches", "Again"], rows)
 
 
 def measure(scratch: Path) -> list[str]:
@@ -85,7 +98,7 @@ def measure(scratch: Path) -> list[str]:
         lambda _: any(peers.glob("lib/*/site-packages/pydantic_evals")),
         lambda: venv.create(peers, clear=True, symlinks=True),
     )
-    timed = race({"cold": cold, "warm": replace(cold, before=lambda: None), "peer": peer}, 3)
+    timed = race({"cold": cold, "warm": replace(cold, before=lambda: None), "peer": peer}, 5)
     locks = [installs.ROOT / "requirements" / f"{group}.txt" for group in ("installer", "check")]
     with ThreadPoolExecutor() as pool:
         installer, packages, theirs = pool.map(lambda each: _wheels(each, scratch), [*locks, lock])
@@ -107,12 +120,14 @@ def measure(scratch: Path) -> list[str]:
             f"{_megabytes(peers):.0f} MB",
         ],
     ]
+    set_up = timed["cold"].seconds - timed["warm"].seconds
     targets = [
-        Target("Speed against pip install", timed["peer"].seconds / timed["cold"].seconds, "at least", 3),
+        Target("Set-up: speed against pip install", timed["peer"].seconds / set_up, "at least", 3),
         Target("Wheels downloaded", installer + packages, "under", 40, " MB"),
         Target("Left on disk", stays, "under", 40, " MB"),
     ]
     return [
         table(["Work", "Run", "Wheels downloaded", "Disk at the peak", "Left on disk"], rows),
         verdicts(targets),
+        _other_actions(scratch),
     ]

@@ -1,6 +1,8 @@
 """A day's other verbs on the local target, for a usual agent and for one ten times its size."""
 
+import json
 import shutil
+import uuid
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -8,13 +10,29 @@ from typing import Any
 
 from benchmarks import inputs
 from benchmarks.page import table
-from benchmarks.parts.build import prepare
+from benchmarks.parts import build
 from benchmarks.timing import Job, race
-from tests.support.repos import AgentRepo
+from keel_actions.baselines.checkov import installed
+from keel_actions.core.progress import Silent
+from tests.support.repos import AgentRepo, Keys
 
-__all__ = ["measure", "prepare"]
+GOLDENS, ROWS, COMMITS, BUCKETS = 20, 2000, 10, 20
 
-GOLDENS, ROWS, COMMITS = 20, 2000, 10
+
+def prepare() -> None:
+    build.prepare()
+    installed(Silent())
+
+
+def _write_template(file: Path, buckets: int) -> None:
+    """With new names each time, since Keel keeps Checkov's answers."""
+    blocks = ("BlockPublicAcls", "BlockPublicPolicy", "IgnorePublicAcls", "RestrictPublicBuckets")
+    closed = {"PublicAccessBlockConfiguration": dict.fromkeys(blocks, True)}
+    resources = {
+        f"B{number}": {"Type": "AWS::S3::Bucket", "Properties": {"BucketName": uuid.uuid4().hex, **closed}}
+        for number in range(buckets)
+    }
+    file.write_text(json.dumps({"Resources": resources}))
 
 
 def _change(repo: AgentRepo) -> None:
@@ -64,13 +82,39 @@ def _jobs(folder: Path, times: int) -> dict[str, Job]:
         "golden add": keel("golden", "add", inputs.question(1).replace("09-01", "09-02")),
         "seat": keel("seat", "mara", "--key", repo.keys.public("mara"), "--seat", "product"),
         "init": keel("init", folder / "new"),
+        "baseline": keel(
+            *("baseline", folder / "stack.json", "--tier", "sandbox"),
+            before=partial(_write_template, folder / "stack.json", BUCKETS * times),
+        ),
+    }
+
+
+def _of_one_size(folder: Path) -> dict[str, Job]:
+    folder.mkdir()
+    desk = AgentRepo.init(folder / "desk", Keys(folder), example="incident-desk").seat_and_rule()
+    desk.keel("ship").ok()
+    proposal = desk.keel("ask", "What is wrong with checkout?", "--json").ok().json["proposal"]["id"]
+    shutil.copytree(desk.root / ".keel", folder / "proposed")
+
+    def rewind() -> None:
+        shutil.rmtree(desk.root / ".keel")
+        shutil.copytree(folder / "proposed", desk.root / ".keel")
+
+    approve = ("approve", proposal, "-m", "Because it is right", "--key", desk.keys["me"])
+    return {
+        "approve": inputs.keel_job(desk.root, *approve, before=rewind),
+        "drill": inputs.keel_job(folder, "drill", environ={"TMPDIR": str(folder)}),
+        "demo": inputs.keel_job(folder, "demo", environ={"TMPDIR": str(folder)}),
     }
 
 
 def measure(scratch: Path) -> list[str]:
     small, large = (race(_jobs(scratch / str(times), times), 3) for times in (1, 10))
     sizes = (
-        f"{GOLDENS * times} goldens, {ROWS * times:,} rows of data, {COMMITS * times} ruled commits to ship"
+        f"{GOLDENS * times} goldens, {ROWS * times:,} rows of data, {COMMITS * times} ruled commits to ship,"
+        f" {BUCKETS * times} resources"
         for times in (1, 10)
     )
-    return [table(["Verb", *sizes], ([f"`keel {verb}`", small[verb], large[verb]] for verb in small))]
+    rows = [[f"`keel {verb}`", small[verb], large[verb]] for verb in small]
+    rows += ([f"`keel {verb}`", run, ""] for verb, run in race(_of_one_size(scratch / "one"), 3).items())
+    return [table(["Verb", *sizes], rows)]
