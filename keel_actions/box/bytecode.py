@@ -60,6 +60,9 @@ async def interpreter_for(unpacked: Unpacked) -> AsyncIterator[Interpreter]:
     with tempfile.TemporaryFile() as wishes:
         interpreter = Interpreter(unpacked, cache, wishes.fileno())
         yield interpreter
+        # A runner is thrown away before there is a next start.
+        if os.environ.get("GITHUB_ACTIONS") == "true":
+            return
         if paths := _granted(os.pread(wishes.fileno(), MIB, 0), unpacked.packages):
             quiet = asyncio.subprocess.DEVNULL
             compiler = await asyncio.create_subprocess_exec(

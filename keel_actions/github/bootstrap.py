@@ -16,8 +16,6 @@ from typing import NoReturn
 ROOT = Path(__file__).resolve().parents[2]
 GROUP_VARIABLE = "KEEL_ACTION_GROUP"
 
-# What an action needs to decide its step. A step that needs more enters a larger group.
-_FIRST_GROUP = {"deploy": "release"}
 # These say only where wheels come from, and the hashes hold whatever the source.
 _SOURCE_SETTINGS = {
     *("PIP_INDEX_URL", "PIP_NO_INDEX", "PIP_FIND_LINKS", "PIP_CERT"),
@@ -70,6 +68,15 @@ def enter(group: str, action: str) -> NoReturn:
     os.execve(python, [python, "-m", "keel_actions.cli.action", action], environ)
 
 
+def _likely_group(action: str, environ: Mapping[str, str]) -> str:
+    """Any group can decide the step. One that needs another enters that, at the cost of a second install."""
+    if action == "eval-gate":
+        return "url" if environ.get("KEEL_INPUT_URL") else "release"
+    if action == "build-sign":
+        return "build" if environ.get("KEEL_INPUT_STEP") == "build" else "release"
+    return "release" if action == "deploy" else "check"
+
+
 def main(action: str) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         print("::error::Keel needs Python 3.11 or later as python3. Use `runs-on: ubuntu-24.04`.")
@@ -78,7 +85,7 @@ def main(action: str) -> int:
     from keel_actions.core.findings import KeelError
 
     try:
-        enter(_FIRST_GROUP.get(action, "check"), action)
+        enter(_likely_group(action, os.environ), action)
     except (KeelError, OSError) as error:
         from keel_actions.core.report import Report
         from keel_actions.github.codes import SET_UP_FAILED
