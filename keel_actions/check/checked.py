@@ -8,7 +8,7 @@ from keel_actions.core.report import Report, Table
 from keel_actions.core.seat import Seat
 from keel_actions.core.text import counted, listed
 from keel_actions.core.tiers import Tier
-from keel_actions.seats.codes import AWAITING
+from keel_actions.seats.codes import AWAITING, RULING_MISSING, RULING_STALE
 from keel_actions.seats.judge import Judgement
 from keel_actions.seats.records import Loosening, RulingRecord
 from keel_actions.seats.wording import alone_warning, holders, what_happened
@@ -47,6 +47,13 @@ def _notes(judgements: Sequence[Judgement]) -> Iterator[str]:
         yield from alone_warning(last.change, last.tier)
 
 
+def _several_awaited(blocking: Sequence[Finding], awaited: Mapping[Seat, Sequence[str]]) -> str:
+    """The next step names only the first. A loosening's second seat is a choice, so it is left out."""
+    owners = {each.seat for each in blocking if each.code in (RULING_MISSING.name, RULING_STALE.name)}
+    needed = {seat: logins for seat, logins in awaited.items() if seat in owners}
+    return f"; awaits {holders(needed, 'and')}" if len(needed) > 1 else ""
+
+
 def outcome(
     judgements: Sequence[Judgement],
     findings: Iterable[Finding],
@@ -78,8 +85,7 @@ def outcome(
         TITLE,
         ordered,
         tier,
-        headline=f"{', '.join(counts)}, at the {tier} tier"
-        + (f"; awaits {holders(awaited, 'and')}" if awaited else ""),
+        headline=f"{', '.join(counts)}, at the {tier} tier{_several_awaited(blocking, awaited)}",
         notes=[*notes, *_notes(judgements), *contents.notes],
         tables=[
             loosenings_table(loosenings),

@@ -259,4 +259,5 @@ def test_bars_in_quotes_or_per_cent_are_the_same_bars(team):
 def test_the_verdict_line_names_everyone_who_is_awaited(team):
     team.append("README.md", "More.\n")
     team.append("prompt.txt", "More.\n")
+    team.remove(TRAP)
     assert team.check().json["headline"].endswith("awaits product (ivo) and engineering (eli)")
