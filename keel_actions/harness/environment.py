@@ -1,9 +1,11 @@
 """The variables that the agent's code sees, and the mask on what it prints."""
 
+import json
 import os
+import re
 import sys
 from base64 import b64encode
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TextIO
 from urllib.parse import quote, quote_plus
 
@@ -17,6 +19,8 @@ from keel_actions.harness.sessions import StartError
 
 # The parts of a JSON secret include a port and an engine's name, which are no secret and are common text.
 _SHORTEST_SECRET_PART = 12
+SHORTEST_CREDENTIAL = 4
+_CREDENTIAL_NAME = re.compile("(?i)auth|credential|key|pass|pin|secret|token")
 
 
 def fetch_secrets(manifest: Manifest, environment: str, session: boto3.Session) -> dict[str, str]:
@@ -31,14 +35,29 @@ def fetch_secrets(manifest: Manifest, environment: str, session: boto3.Session) 
     return values
 
 
+def with_parts(value: Any, change: Callable[[str, str], Any], path: str = "") -> Any:
+    """A JSON secret, with each part as `change` gives it for that part's path and text."""
+    if isinstance(value, dict):
+        return {key: with_parts(item, change, f"{path}-{key}") for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_parts(item, change, f"{path}-{at}") for at, item in enumerate(value)]
+    return change(path, value if isinstance(value, str) else json.dumps(value))
+
+
+def parts_of(secret: str) -> dict[str, str]:
+    """By path. A secret that is not JSON is its own one part."""
+    parts: dict[str, str] = {}
+    with_parts(json_in(secret), parts.__setitem__)
+    return parts
+
+
 def telltales(secrets: Iterable[str]) -> Iterator[str]:
     """The texts that would give these secrets away."""
     for secret in filter(str.strip, secrets):
         yield from _spellings(secret.strip())
-        if isinstance(parts := json_in(secret), dict):
-            for name, part in parts.items():
-                if isinstance(part, str) and part and (len(part) >= _SHORTEST_SECRET_PART or "pass" in name):
-                    yield from _spellings(part)
+        for path, part in parts_of(secret).items():
+            if len(part) >= (SHORTEST_CREDENTIAL if _CREDENTIAL_NAME.search(path) else _SHORTEST_SECRET_PART):
+                yield from _spellings(part)
 
 
 def _spellings(secret: str) -> set[str]:

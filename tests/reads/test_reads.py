@@ -205,6 +205,22 @@ def test_a_secret_that_comes_back_encoded_is_masked(service):
     assert json.loads(recording.answer(http(f"{service.url}/a")).body) == {"next": ["/a?t=[masked]"] * 3}
 
 
+def test_a_short_part_of_a_nested_secret_keeps_its_place_and_is_masked_once_sent(service):
+    service.respond = lambda seen: (200, {"caller": seen.headers["shop"], "place": "north"})
+    login = json.dumps({"api": {"shop": "Zq7xK2m"}, "regions": ["north"]})
+    upstream = Upstream(boto3.Session("DEVELOPER", "made-up"), {"LOGIN": login})
+    recording = Recorder(Reach(http=service.url), {}, upstream, Rulebook((), telltales([login])), False)
+    parts = json.loads(json.loads(recording.secret("LOGIN", "desk/login").body)["SecretString"])
+    answer = recording.answer(http(f"{service.url}/a", Shop=parts["api"]["shop"]))
+    assert (service.seen[0].headers["shop"], len(parts["regions"])) == ("Zq7xK2m", 1)
+    assert json.loads(answer.body) == {"caller": "[masked]", "place": "north"}
+
+
+def test_a_short_part_that_is_named_as_a_credential_is_masked_on_aws_too():
+    rules = Rulebook((), telltales([json.dumps({"db": {"shop_key": "Zq7xK2m", "engine": "mysql"}})]))
+    assert rules.conceal("Zq7xK2m on mysql") == "[masked] on mysql"
+
+
 def test_a_json_secret_is_recorded_as_its_keys_and_each_part_reaches_the_service(service):
     service.respond = lambda _: (200, {})
     upstream = Upstream(

@@ -18,7 +18,7 @@ from keel_actions.broker.reads.secrets import placeholder, secret_fixture
 from keel_actions.broker.reads.upstream import Upstream
 from keel_actions.core.parsing import MAX_BYTES
 from keel_actions.core.text import shortened
-from keel_actions.harness.environment import fetch_secrets, telltales
+from keel_actions.harness.environment import fetch_secrets, telltales, with_parts
 from keel_actions.harness.rules import Rulebook, json_in
 from keel_actions.harness.secrets import MASK, names_a_secret
 from keel_actions.harness.sessions import StartError
@@ -53,10 +53,15 @@ class Recorder(Reads):
 
     def secret(self, variable: str, name: str) -> HttpResponse:
         """Of a secret that is JSON, the keys are kept, so that the agent can take it apart."""
-        if shape := {key: placeholder(variable, key) for key in self._upstream.parts[variable]}:
+        if not isinstance(value := json_in(self._upstream.secrets[variable]), str):
+            shape = with_parts(value, lambda path, _: placeholder(variable, path))
             fixture = secret_fixture(name, json.dumps(shape))
             self._kept(fixture.request, lambda: fixture)
         return super().secret(variable, name)
+
+    def _conceal(self, value: Any) -> Any:
+        sent = Rulebook((), telltales(self._upstream.sent.copy()))
+        return sent.conceal(self._rules.conceal(value))
 
     def _kept(self, read: Read, capture: Callable[[], Fixture]) -> Fixture:
         path, fixture = self._fixtures.get(key_of(read), (None, None))
@@ -73,7 +78,7 @@ class Recorder(Reads):
             fixture = self._kept(read, lambda: self._capture(read, request))
         except _NotRecorded as failure:
             cause, fix = failure.args
-            message = shortened(self._rules.conceal(f"{read} was not recorded: {cause}"), 1000)
+            message = shortened(self._conceal(f"{read} was not recorded: {cause}"), 1000)
             return self._missed(NOT_RECORDED.finding(message, fix))
         # The masked answer, so that the agent's next read is the one that it will make on a pull request.
         return fixture.response.response()
@@ -88,7 +93,7 @@ class Recorder(Reads):
         if len(body) > MAX_BYTES:
             raise _NotRecorded(_TOO_LARGE, _WRITE_BY_HAND)
         kept = {name: headers[name] for name in _KEPT_HEADERS if name in headers}
-        recorded = {"status": status, "headers": self._rules.conceal(kept), **self._masked(read, body)}
+        recorded = {"status": status, "headers": self._conceal(kept), **self._masked(read, body)}
         if read.operation == "HEAD" and "content-length" in headers:
             recorded["headers"]["content-length"] = headers["content-length"]
         fixture = Fixture(request=read, response=Recorded.model_validate(recorded))
@@ -101,7 +106,7 @@ class Recorder(Reads):
         if "\0" in text or text.encode() != body:
             raise _NotRecorded("it is not UTF-8 text, so it cannot be masked.", _WRITE_BY_HAND)
         # An object in S3 keeps its bytes, since its length and its ranges are read too.
-        value = self._rules.conceal(text if read.service == "s3" else json_in(text))
+        value = self._conceal(text if read.service == "s3" else json_in(text))
         if isinstance(value, str):
             return {"text": value}
         return {"json": _as_attributes(value) if read.service == "dynamodb" else value}

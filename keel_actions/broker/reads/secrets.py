@@ -1,24 +1,14 @@
 """Secrets Manager as the box sees it: a declared secret can be fetched, and holds placeholders."""
 
-import json
 from collections.abc import Mapping
 
 from keel_actions.broker.reads.calls import HttpRequest, Read
 from keel_actions.broker.reads.fixture import Fixture, Recorded
-from keel_actions.harness.rules import json_in
 
 
-def placeholder(variable: str, key: str | None = None) -> str:
-    """For a secret, or for one key of a secret that is JSON."""
-    return f"keel-placeholder-{variable}" + ("" if key is None else f"-{key}")
-
-
-def parts_of(secret: str) -> dict[str, str]:
-    """Empty unless it is a JSON object."""
-    parts = json_in(secret)
-    if not isinstance(parts, dict):
-        return {}
-    return {key: part if isinstance(part, str) else json.dumps(part) for key, part in parts.items()}
+def placeholder(variable: str, path: str = "") -> str:
+    """For a secret, or for one part of a secret that is JSON."""
+    return f"keel-placeholder-{variable}{path}"
 
 
 def declared_secret(request: HttpRequest, secrets: Mapping[str, str]) -> tuple[str, str] | None:

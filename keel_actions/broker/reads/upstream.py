@@ -2,8 +2,9 @@
 
 import base64
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from urllib.parse import quote, urlsplit
 
 import boto3
@@ -13,8 +14,9 @@ from botocore.awsrequest import AWSRequest
 from botocore.exceptions import NoCredentialsError
 
 from keel_actions.broker.reads.calls import HttpRequest, HttpResponse, Read
-from keel_actions.broker.reads.secrets import parts_of, placeholder
+from keel_actions.broker.reads.secrets import placeholder
 from keel_actions.core.parsing import MAX_BYTES
+from keel_actions.harness.environment import SHORTEST_CREDENTIAL, parts_of
 
 _TIMEOUT = 60
 _OF_THE_CONNECTION = ("accept-encoding", "connection", "content-length", "host", "proxy-connection")
@@ -24,11 +26,15 @@ _FOR_AWS = ("content-type", "range", "x-amz-target")
 class Upstream:
     def __init__(self, session: boto3.Session, secrets: Mapping[str, str]) -> None:
         self._session = session
-        self.parts = {name: parts_of(secret) for name, secret in secrets.items()}
+        self.secrets = secrets
+        # What it has put into a request, however short, and so may get back.
+        self.sent: set[str] = set()
         values = {placeholder(name): secret for name, secret in secrets.items()}
-        values |= {placeholder(name, key): it for name in secrets for key, it in self.parts[name].items()}
+        values |= {
+            placeholder(name, at): it for name in secrets for at, it in parts_of(secrets[name]).items()
+        }
         # Longest first, since one placeholder may begin another.
-        self._secrets = {stand_in: values[stand_in] for stand_in in sorted(values, key=len, reverse=True)}
+        self._values = {stand_in: values[stand_in] for stand_in in sorted(values, key=len, reverse=True)}
         self._endpoints: dict[tuple[str, str], str] = {}
         self._lock = threading.Lock()
 
@@ -49,9 +55,7 @@ class Upstream:
             return HttpResponse(response.status_code, response.headers, body)
 
     def _plain(self, request: HttpRequest) -> tuple[str, dict[str, str]]:
-        url = request.url
-        for stand_in, secret in self._secrets.items():
-            url = url.replace(stand_in, quote(secret, safe=""))
+        url = self._filled(request.url, partial(quote, safe=""))
         sent = {
             name: value for name, value in request.headers.items() if name.lower() not in _OF_THE_CONNECTION
         }
@@ -62,9 +66,14 @@ class Upstream:
             with suppress(ValueError):
                 login = self._with_secrets(base64.b64decode(header.removeprefix("Basic ")).decode())
                 return f"Basic {base64.b64encode(login.encode()).decode()}"
-        for stand_in, secret in self._secrets.items():
-            header = header.replace(stand_in, secret)
-        return header
+        return self._filled(header, str)
+
+    def _filled(self, text: str, spelt: Callable[[str], str]) -> str:
+        for stand_in, secret in self._values.items():
+            if stand_in in text and len(secret) >= SHORTEST_CREDENTIAL:
+                self.sent.add(secret)
+            text = text.replace(stand_in, spelt(secret))
+        return text
 
     def _signed(self, read: Read, request: HttpRequest) -> tuple[str, dict[str, str]]:
         region, service = scope = request.scope
