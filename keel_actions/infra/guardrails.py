@@ -11,8 +11,8 @@ from keel_actions.targets.aws.sessions import Session
 from keel_actions.targets.aws.stacks import read_stack
 
 PUBLISH = (
-    "Publish it first: in keel_actions/infra/templates/account.yaml, change the guardrail and the Description"
-    " of GuardrailVersion, and apply. Or take that version out of platform.yaml."
+    "To publish it, change the guardrail in keel_actions/infra/templates/account.yaml, raise"
+    " aws.baseline_versions to that number, and apply. Or take that version out of platform.yaml."
 )
 
 

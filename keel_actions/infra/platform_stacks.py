@@ -80,6 +80,11 @@ def _account(names: Names, account: str) -> Values:
         ],
         "guardrail_arns": sorted({names.guardrail_arn(account, pin) for pin in guardrails}),
         "guardrail_versions": [f"{names.guardrail_arn(account, pin)}:{pin.version}" for pin in guardrails],
+        "baseline_versions": [
+            {"number": number, "earlier": [f"GuardrailVersion{each}" for each in range(1, number)]}
+            for number in range(1, aws.baseline_versions + 1)
+        ],
+        "newest_baseline": aws.baseline_versions,
         "is_home": account == names.home_account,
         "other_accounts": names.accounts[1:],
         "monthly_budget": aws.monthly_budget,

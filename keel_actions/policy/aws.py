@@ -70,6 +70,9 @@ class AwsPolicy(Model):
     )
     monthly_budget: Whole = Field(500, description="US dollars an account.")
     alarm_emails: Annotated[tuple[Annotated[str, Field(pattern=r"^[^@\s]+@[^@\s]+$")], ...], OneOrMany] = ()
+    baseline_versions: Annotated[Whole, Field(le=20)] = Field(
+        1, description="How many versions of the baseline guardrail each account has."
+    )
     on_alarm: Literal["notify", "stop"] = Field(
         "notify", description="Whether a refused call or a rejected flow also stops the agent."
     )

@@ -261,8 +261,18 @@ def test_a_profile_for_an_account_that_the_platform_does_not_name_stops_everythi
     assert PRODUCTION_ACCOUNT in outcome.findings[0]["message"]
 
 
-def test_a_version_of_the_baseline_guardrail_that_was_never_published_is_red(applied):
-    baseline = applied.stacks.cloud.outputs[AGENT_ACCOUNT, "keel-account"]["GuardrailId"]
-    applied.edit(guardrails=[{"id": baseline, "version": "1"}, {"id": baseline, "version": "2"}])
-    outcome = applied.keel("platform", "apply")
-    assert (outcome.codes, "account.yaml" in outcome.findings[0]["fix"]) == ({"setup-missing"}, True)
+def test_a_version_of_the_baseline_guardrail_that_was_never_published_is_red(site):
+    site.stacks.cloud = site.rig.cloud
+    site.keel("platform", "apply").ok()
+    baseline = site.stacks.cloud.outputs[AGENT_ACCOUNT, "keel-account"]["GuardrailId"]
+    site.edit(guardrails=[{"id": baseline, "version": "1"}, {"id": baseline, "version": "2"}])
+    outcome = site.keel("platform", "apply")
+    assert (outcome.codes, "baseline_versions" in outcome.findings[0]["fix"]) == ({"setup-missing"}, True)
+
+    # An account that joins later gets the same numbers.
+    accounts = {"development": AGENT_ACCOUNT, "production": PRODUCTION_ACCOUNT}
+    environments = {name: {"tier": name, "account": account} for name, account in accounts.items()}
+    site.edit(environments=environments, aws={"baseline_versions": 2})
+    site.keel("platform", "apply", profiles=("audit", "agents", "production")).ok()
+    outputs = site.stacks.cloud.outputs
+    assert [outputs[each, "keel-account"]["GuardrailVersion"] for each in accounts.values()] == ["2", "2"]

@@ -88,12 +88,16 @@ class _Making:
         key = (stack.account, stack.name, name)
         if key not in cloud.resources:
             declared = stack.template["Resources"][name]
+            first = declared.get("DependsOn", [])
+            for other in [first] if isinstance(first, str) else first:
+                self.attributes(other)
             kind, properties = declared["Type"], self.resolve(declared["Properties"])
             made = Resource(*key, kind, properties, _invented(stack, name, kind, properties))
             if key in self.earlier:
                 made.attributes = self.earlier[key].attributes
-                if kind == "AWS::Bedrock::GuardrailVersion" and properties != self.earlier[key].properties:
-                    made.attributes["Version"] = str(int(made.attributes["Version"]) + 1)
+            elif kind == "AWS::Bedrock::GuardrailVersion":
+                before = [each for each in cloud.of_kind(kind) if each.account == stack.account]
+                made.attributes["Version"] = str(len(before) + 1)
             elif cloud.make:
                 made.attributes |= cloud.make(made) or {}
             cloud.resources[key] = made

@@ -53,19 +53,19 @@ class Resources:
         ):
             return
         published = [
-            (each.properties["GuardrailIdentifier"], str(version))
+            (each.properties["GuardrailIdentifier"], each.attributes["Version"])
             for each in self._in_account(call, "AWS::Bedrock::GuardrailVersion")
-            for version in range(1, int(each.attributes["Version"]) + 1)
         ]
         if (named["guardrailIdentifier"].rpartition("/")[2], named["guardrailVersion"]) not in published:
             raise AwsError("ResourceNotFoundException", "No such guardrail.", 404)
 
     def _guardrail(self, call):
-        arn, now = call.params["guardrailIdentifier"], datetime.now(UTC)
+        name, now = call.params["guardrailIdentifier"].rpartition("/")[2], datetime.now(UTC)
+        arn = f"arn:aws:bedrock:{call.region}:{call.account}:guardrail/{name}"
         texts = dict.fromkeys(("name", "blockedInputMessaging", "blockedOutputsMessaging"), "baseline")
         known = {
             "guardrailArn": arn,
-            "guardrailId": arn.rpartition("/")[2],
+            "guardrailId": name,
             "version": call.params["guardrailVersion"],
         }
         return {**texts, **known, "status": "READY", "createdAt": now, "updatedAt": now}

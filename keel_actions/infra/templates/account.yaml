@@ -1,6 +1,7 @@
 Description: Keel, in an agent account. Boundaries, the baseline guardrail, artifacts, the registry and a budget.
 
 Resources:
+  # With each change to it, raise aws.baseline_versions in platform.yaml by one.
   Guardrail:
     Type: AWS::Bedrock::Guardrail
     DeletionPolicy: RetainExceptOnCreate
@@ -23,14 +24,16 @@ Resources:
           - {Type: CREDIT_DEBIT_CARD_NUMBER, Action: ANONYMIZE}
           - {Type: PASSWORD, Action: ANONYMIZE}
 
-  GuardrailVersion:
+  # One for each number, in order, so that an account which joins later has the same numbers.
+  GuardrailVersion<number>:
+    Each: baseline_versions
     Type: AWS::Bedrock::GuardrailVersion
+    DependsOn: [<earlier>]
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       GuardrailIdentifier: {Ref: Guardrail}
-      # Change this with the guardrail: a new description publishes a new version, and the old one stays.
-      Description: First baseline
+      Description: Baseline <number>
 
   Artifacts:
     Type: AWS::S3::Bucket
@@ -132,7 +135,7 @@ Outputs:
   GuardrailId:
     Value: {Fn::GetAtt: [Guardrail, GuardrailId]}
   GuardrailVersion:
-    Value: {Fn::GetAtt: [GuardrailVersion, Version]}
+    Value: {Fn::GetAtt: [GuardrailVersion<newest_baseline>, Version]}
   AlarmTopic:
     Value: {Ref: Alarms}
     Export: {Name: keel-alarms}
