@@ -18,7 +18,10 @@ _ETH_P_ALL, _SO_ATTACH_FILTER = 3, 26
 _SOL_PACKET, _PACKET_STATISTICS, _PACKET_IGNORE_OUTGOING = 263, 6, 23
 # ICMP, which the box has no right to send: it is the kernel refusing a datagram.
 _KERNEL_ANSWERS = (1, 58)
-_FIX = "Remove the code that does this, or declare the address under access.read.http in manifest.yaml."
+_FIX = (
+    "Look for it in what this change adds, packages included: telemetry often does this."
+    " If it is a read that the agent needs, declare it under access.read.http, and let it use HTTPS_PROXY."
+)
 
 
 class _Packet(NamedTuple):

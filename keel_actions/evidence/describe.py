@@ -19,9 +19,9 @@ def described(event: Event) -> str:
             codes = listed(dict.fromkeys(finding.code for finding in event.findings))
             caveats = event.results.setting.caveats if event.results else []
             where = f" in {event.environment}" if event.environment else ""
-            return "; ".join(
-                filter(None, [f"{event.verdict} for {event.commit[:12]}{where}", codes, *caveats])
-            )
+            logins = listed(dict.fromkeys(ruling.login for ruling in event.rulings), limit=100)
+            parts = [f"{event.verdict} for {event.commit[:12]}{where}", logins and f"ruled by {logins}"]
+            return "; ".join(filter(None, [*parts, codes, *caveats]))
         case Rollback():
             return f"{event.environment} back to {event.release}, by {event.signed.login}: {event.reason}"
         case Retirement():

@@ -4,7 +4,6 @@ import gc
 import logging
 import os
 import sys
-import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from keel_actions.harness import intercept
 from keel_actions.harness.drafting import drafter
 from keel_actions.harness.environment import mask_output, set_variables
 from keel_actions.harness.governor import Governor
+from keel_actions.harness.located import located
 from keel_actions.harness.relay import Relay
 from keel_actions.harness.server import Server
 from keel_actions.harness.sessions import Sessions, StartError
@@ -35,7 +35,7 @@ def main(root: Path) -> None:
     try:
         server = _server(AgentSpec.model_validate_json((root / SPEC_FILE).read_bytes()), team, settings)
     except (Exception, SystemExit) as error:
-        print(_why_not_started(error, team), file=sys.stderr)
+        print(error if isinstance(error, StartError) else located(error, team), file=sys.stderr)
         sys.exit(1)
     app = BedrockAgentCoreApp()
     app.logger.setLevel(logging.WARNING)
@@ -59,7 +59,9 @@ def _server(spec: AgentSpec, team: Path, settings: Mapping[str, str]) -> Server:
     mask_output(secrets)
     governor = Relay(spec) if brokered else Governor(spec, secrets)
     sessions = _sessions(spec, team)
-    return Server(governor, sessions, environment, settings.get("KEEL_BUNDLE"), put_once, drafter(spec, team))
+    return Server(
+        governor, sessions, environment, settings.get("KEEL_BUNDLE"), put_once, drafter(spec, team), team
+    )
 
 
 def _sessions(spec: AgentSpec, team: Path) -> Sessions:
@@ -96,14 +98,3 @@ def _address(settings: Mapping[str, str]) -> dict[str, Any]:
     if "KEEL_PORT" in settings:
         return {"host": "127.0.0.1", "port": int(settings["KEEL_PORT"])}
     return {"host": "0.0.0.0", "port": 8080}
-
-
-def _why_not_started(error: BaseException, team: Path) -> str:
-    if isinstance(error, StartError):
-        return str(error)
-    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-    if isinstance(error, SyntaxError):
-        places.append((error.filename or "", error.lineno))
-    own = [f"{Path(f).relative_to(team)}:{line}: " for f, line in places if Path(f).is_relative_to(team)]
-    cause = error.msg if isinstance(error, SyntaxError) else error
-    return f"{own[-1] if own else ''}{type(error).__name__}: {cause}"

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError
@@ -15,6 +16,7 @@ from keel_actions.agent.reply import Reply, Status
 from keel_actions.harness.drafting import Drafting
 from keel_actions.harness.governor import Governor
 from keel_actions.harness.intercept import answering
+from keel_actions.harness.located import located
 from keel_actions.harness.proposals import with_stored_proposal
 from keel_actions.harness.relay import Relay
 from keel_actions.harness.runs import RunRecord
@@ -31,6 +33,7 @@ class Server:
     bundle: str | None
     put_once: Callable[[str, bytes], bool] | None
     drafting: Callable[[], Drafting]
+    team: Path
 
     def invoke(self, payload: Any, context: Any) -> Response:
         at, started = datetime.now(UTC), time.monotonic()
@@ -54,7 +57,7 @@ class Server:
                 return turn.reply(ask(turn.question, context))
         except (Exception, SystemExit) as error:
             traceback.print_exc()
-            return turn.reply(None, error=f"The agent raised {type(error).__name__}: {error}")
+            return turn.reply(None, error=f"The agent raised an error: {located(error, self.team)}")
 
     def _recorded(self, reply: Reply, session: str, at: datetime, started: float) -> Reply:
         """No answer leaves without its record."""

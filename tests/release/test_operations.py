@@ -191,3 +191,7 @@ def test_an_environment_that_is_left_on_a_withdrawn_bundle_is_named(in_two_once,
     for command in (["rollback", *signed, "--environment=sandbox"], ["registry"], ["resume", *signed]):
         lines = repo.keel(*command).ok().out.splitlines()
         assert any("development" in line and "runs a withdrawn bundle" in line for line in lines), command
+
+
+def test_the_audit_lists_who_ruled_on_a_release(shipped):
+    assert "ruled by me" in shipped.keel("audit", "show").ok().out

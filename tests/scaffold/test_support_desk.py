@@ -136,3 +136,14 @@ def test_https_is_answered_in_the_box_and_a_missing_fixture_is_unmeasured(tmp_pa
     missing = repo.keel("eval", "--json", "--concurrency", "1")
     assert (missing.json["verdict"], missing.json["passed"]) == ("UNMEASURED", 4)
     assert "keel record" in missing.out
+    drafted = repo.keel("golden", "add", "Where is order A-1002?", "--json")
+    assert "fixture-missing" in drafted.codes and "P-72" in drafted.out
+
+
+def test_a_crash_names_its_line_and_a_question_that_the_script_lacks_records_nothing(tmp_path, keys):
+    repo = AgentRepo.init(tmp_path / "support-desk", keys, example="support-desk")
+    repo.replace("manifest.yaml", "secrets:\n  CARRIER_TOKEN: ", "  CARRIER_TOKEN: ")
+    assert "has no line" in repo.keel("record", "What is the moon?").out
+    repo.append("support_desk/agent.py", "\n\ndef answer(question):\n    return {}['shopkey']\n")
+    line = repo.read("support_desk/agent.py").count("\n")
+    assert f"support_desk/agent.py:{line}: KeyError" in repo.keel("eval").out

@@ -130,7 +130,9 @@ def _search(expression: str, facts: Json) -> Any:
     try:
         return jmespath.search(expression, facts)
     except (jmespath.exceptions.JMESPathError, TypeError) as error:
-        raise _CannotAnswer(f"could not work out `{expression}`: {error}") from error
+        raise _CannotAnswer(
+            f"could not work out `{expression}`: {error}. It knew: {shown(facts, 1000)}"
+        ) from error
 
 
 def _filled(template: Any, facts: Json) -> Any:

@@ -2,14 +2,16 @@
 
 from argparse import ArgumentParser, Namespace
 
+from keel_actions.agent.channel import RunningAgent
 from keel_actions.agent.golden import Kind
 from keel_actions.cli.asking import Subject, add_url
 from keel_actions.cli.options import add_backend, add_platform, today
 from keel_actions.cli.terminal import Terminal
 from keel_actions.core.codes import USAGE
 from keel_actions.core.files import create_file
+from keel_actions.core.findings import KeelError
 from keel_actions.core.report import Report
-from keel_actions.evals.ask import observe
+from keel_actions.evals.ask import Observation, observe
 from keel_actions.evals.draft import draft_golden, free_id
 from keel_actions.evals.redact import Redactor
 
@@ -25,13 +27,21 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_backend(parser)
 
 
+async def _observed(agent: RunningAgent, turns: list[str]) -> Observation:
+    observation = await observe(agent.channel, turns)
+    # Such as the read that lacks a fixture, which says more than the error that it led to.
+    if findings := agent.witnessed():
+        raise KeelError(*findings)
+    return observation
+
+
 def run(args: Namespace, terminal: Terminal) -> Report:
     if not all(map(str.strip, args.question)):
         raise USAGE.error("A question is empty.", 'Put each in quotes: keel golden add "..."')
     subject = Subject(args, terminal)
     name, redactor = free_id(subject.files, args.id), Redactor(subject.files, subject.secrets)
     subject.files.refuse_problems()
-    observation = subject.run(lambda agent: observe(agent.channel, args.question))
+    observation = subject.run(lambda agent: _observed(agent, args.question))
     text = draft_golden(name, args.kind and Kind(args.kind), args.question, observation, redactor, today())
     path = f"goldens/{name}.yaml"
     if not create_file(subject.root / path, text.encode(), mode=0o644):

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from keel_actions.agent.channel import TransientError
 from keel_actions.agent.manifest import Reach
-from keel_actions.agent.reply import Status
+from keel_actions.agent.reply import Status, gave_up
 from keel_actions.broker.reads.codes import NOT_RECORDED
 from keel_actions.broker.reads.recorder import Recorder, open_recorder
 from keel_actions.bundle.build import spec_of
@@ -26,7 +26,12 @@ _AT_ONCE = 4
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("questions", nargs="*", metavar="QUESTION", help="ask these in place of the goldens")
+    parser.add_argument(
+        "questions",
+        nargs="*",
+        metavar="QUESTION",
+        help="in place of the goldens; several are the turns of one conversation",
+    )
     parser.add_argument("--refresh", action="store_true", help="also replace the fixtures that exist")
     parser.add_argument("--profile", help="the AWS profile to read with")
     add_backend(parser)
@@ -44,7 +49,9 @@ async def _ask_all(trial: Trial, recorder: Recorder, conversations: Sequence[Seq
             for prompt in prompts:
                 try:
                     reply = await agent.channel.ask(prompt, session)
-                    cause = reply.error if reply.status is Status.ERROR else None
+                    # A golden that only expects a mask needs no line in the script.
+                    unscripted = reply.status is Status.ANSWERED and gave_up(reply.answer)
+                    cause = reply.answer if unscripted else reply.error
                 except TransientError as error:
                     cause = str(error)
                 if cause:
@@ -62,7 +69,7 @@ async def _ask_all(trial: Trial, recorder: Recorder, conversations: Sequence[Seq
 def run(args: Namespace, terminal: Terminal) -> Report:
     workspace = Workspace(args)
     files = workspace.files
-    conversations = [(q,) for q in args.questions] or [g.prompts for g in files.active_goldens.values()]
+    conversations = [args.questions] if args.questions else [g.prompts for g in files.active_goldens.values()]
     spec = spec_of(files, workspace.platform)
     if spec.manifest.access.read == Reach():
         return Report("keel record", headline="manifest.yaml declares no reads under access.read")

@@ -195,7 +195,7 @@ class AgentCoreRuntime:
     async def open(self, endpoint: Endpoint) -> AsyncIterator[RunningAgent]:
         if endpoint == "live" and (note := self.stopped()) is not None:
             raise ENDPOINT_UNAVAILABLE.error(
-                f"{self} is stopped: {note}", "The security seat can run: keel resume"
+                f"{self} is stopped: {note}", "The security seat can run: keel resume -m TEXT --target aws"
             )
         version = self._behind(endpoint)
         if not version or not (deployed := _deployed(version)):
