@@ -65,8 +65,8 @@ def _shard_files(folder: Path, job: dict[str, Any]) -> list[Path]:
     return files
 
 
-def _merge(call: Call, options: Sequence[str | Path], group: str) -> Step:
-    return Step(["eval", *call.options("junit"), *map(str, options)], group)
+def _merge(call: Call, options: Sequence[str | Path]) -> Step:
+    return Step(["eval", *call.options("junit"), *map(str, options)], "release")
 
 
 def _ask(call: Call, options: list[str], group: str, *, needs_box: bool = False) -> Step:
@@ -94,7 +94,7 @@ def _refuse_to_run_code(event: Event) -> None:
 def eval_gate(call: Call) -> Step | Report:
     jobs, folder = call.jobs(), call.input("shard-folder")
     if folder and not jobs and not call.input("shard"):
-        return _merge(call, [f"--merge={folder}"], "check")
+        return _merge(call, [f"--merge={folder}"])
     if call.input("url"):
         return _ask(call, call.options("url", "request", "answer-path", "timeout"), "url")
     call.note_stage()
@@ -106,6 +106,5 @@ def eval_gate(call: Call) -> Step | Report:
     options = [f"--head={call.event.commit}", *(["--target=aws"] if on_aws else [])]
     if jobs and jobs["platform-check"]["outputs"].get("matrix"):
         files = _shard_files(Path(folder), jobs["ask"])
-        # On AWS the merged verdict is signed and recorded.
-        return _merge(call, [*options, "--merge", *files], "release" if on_aws else "check")
+        return _merge(call, [*options, "--merge", *files])
     return _ask(call, options, model_group(call.platform), needs_box=True)
