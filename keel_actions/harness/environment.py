@@ -20,7 +20,7 @@ from keel_actions.harness.sessions import StartError
 # The parts of a JSON secret include a port and an engine's name, which are no secret and are common text.
 _SHORTEST_SECRET_PART = 12
 SHORTEST_CREDENTIAL = 4
-_CREDENTIAL_NAME = re.compile("(?i)auth|credential|key|pass|pin|secret|token")
+_CREDENTIAL_NAME = re.compile("(?i)auth|credential|key|pin|secret|token")
 
 
 def fetch_secrets(manifest: Manifest, environment: str, session: boto3.Session) -> dict[str, str]:
@@ -41,6 +41,8 @@ def with_parts(value: Any, change: Callable[[str, str], Any], path: str = "") ->
         return {key: with_parts(item, change, f"{path}-{key}") for key, item in value.items()}
     if isinstance(value, list):
         return [with_parts(item, change, f"{path}-{at}") for at, item in enumerate(value)]
+    if value is None or isinstance(value, bool):
+        return value
     return change(path, value if isinstance(value, str) else json.dumps(value))
 
 
@@ -51,12 +53,18 @@ def parts_of(secret: str) -> dict[str, str]:
     return parts
 
 
+def _shortest_masked(path: str) -> int:
+    if "pass" in path.lower():
+        return 1
+    return SHORTEST_CREDENTIAL if _CREDENTIAL_NAME.search(path) else _SHORTEST_SECRET_PART
+
+
 def telltales(secrets: Iterable[str]) -> Iterator[str]:
     """The texts that would give these secrets away."""
     for secret in filter(str.strip, secrets):
         yield from _spellings(secret.strip())
         for path, part in parts_of(secret).items():
-            if len(part) >= (SHORTEST_CREDENTIAL if _CREDENTIAL_NAME.search(path) else _SHORTEST_SECRET_PART):
+            if len(part) >= _shortest_masked(path):
                 yield from _spellings(part)
 
 

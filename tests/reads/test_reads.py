@@ -233,3 +233,8 @@ def test_a_json_secret_is_recorded_as_its_keys_and_each_part_reaches_the_service
     assert (service.seen[0].headers["key"], service.seen[0].headers["pin"]) == (TOKEN, "4471")
     assert not any(word in str(saved(recording).values()) for word in (TOKEN, "4471"))
     assert Reads(Reach(), saved(recording)).secret("LOGIN", "desk/login") == answer
+
+
+def test_a_password_of_any_length_is_masked_and_a_flag_is_no_part_of_a_secret():
+    rules = Rulebook((), telltales([json.dumps({"password": "x9z", "auth": True, "key": None})]))
+    assert rules.conceal("x9z is true, not null") == "[masked] is true, not null"
