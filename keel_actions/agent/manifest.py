@@ -72,8 +72,8 @@ def _each_seat_once(seats: Any) -> Any:
     return seats
 
 
-def _module_and_function(entrypoint: str) -> str:
-    module, _, function = entrypoint.partition(":")
+def _module_and_function(entrypoint: Any) -> Any:
+    module, _, function = str(entrypoint).partition(":")
     if not all(name.isidentifier() for name in (*module.split("."), function)):
         raise ValueError("write it as module:function, like desk.agent:answer")
     return entrypoint
@@ -91,6 +91,10 @@ Seats = Annotated[
 Setting = Annotated[dict[str, AnyText], BeforeValidator(_by_environment)]
 Secret = Annotated[dict[str, SecretName], BeforeValidator(_by_environment)]
 Version = Annotated[str, Field(pattern=r"^v?[0-9]{1,9}(\.[0-9]{1,9}){0,2}$"), BeforeValidator(as_typed)]
+# The pattern is for editors too; the validator says the same in words.
+Entrypoint = Annotated[
+    str, Field(pattern=r"^[A-Za-z_][\w.]*:[A-Za-z_]\w*$"), BeforeValidator(_module_and_function)
+]
 
 
 class Manifest(Model):
@@ -111,7 +115,7 @@ class Manifest(Model):
     secrets: Annotated[dict[VariableName, Secret], BlankIsEmpty] = Field(
         {}, description="Variable -> a Secrets Manager name, or one name for each environment."
     )
-    entrypoint: Annotated[str, AfterValidator(_module_and_function)] | None = Field(
+    entrypoint: Entrypoint | None = Field(
         None, description="module:function of an agent that the harness does not build itself."
     )
     env: Annotated[dict[VariableName, Setting], BlankIsEmpty] = Field(

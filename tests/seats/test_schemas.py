@@ -51,6 +51,6 @@ def test_a_form_that_keel_accepts_is_accepted(name, text):
     assert errors(name, text.encode()) == []
 
 
-@pytest.mark.parametrize("text", ["seats: {boss: a}", "seats: {}\nsets: 1", ""])
+@pytest.mark.parametrize("text", ["seats: {boss: a}", "seats: {}\nsets: 1", "seats: {}\nentrypoint: a.b", ""])
 def test_a_mistake_is_marked(text):
     assert errors("manifest", (PINS + text).encode())
