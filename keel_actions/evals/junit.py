@@ -38,7 +38,7 @@ def junit_xml(result: EvalResult | None, report: Report) -> bytes:
     causes = [finding.message for finding in report.blocking]
     for outcome, rows in result.by_outcome.items() if result else ():
         for row in rows:
-            _case(suite, row, outcome, causes[:1])
+            _case(suite, row, outcome, causes[:1] or ["not settled"])
     # What no single golden shows, such as a missed bar, must not leave the file all green.
     if report.blocking and suite.find("*/failure") is None and suite.find("*/error") is None:
         gate = SubElement(suite, "testcase", classname="gate", name="verdict")
