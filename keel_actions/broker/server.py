@@ -122,10 +122,9 @@ class Broker:
         url = request.raw_path
         if url.startswith("/"):
             url = f"{request.scheme}://{request.host}{url}"
-        misses, resource = self._reads.misses, ""
+        misses, asked = self._reads.misses, None
         try:
             asked = HttpRequest(request.method, url, request.headers, await _body(request, _MAX_READ_REQUEST))
-            resource = asked.argument("TableName") or asked.argument("SecretId")
             answer = await asyncio.to_thread(self._answer, asked)
         except Refusal:
             answer = None
@@ -136,6 +135,7 @@ class Broker:
         if not service:
             raise self._undeclared(f"{request.method} {url}")
         operation = request.headers.get("X-Amz-Target", "").rpartition(".")[2]
+        resource = asked.argument("TableName") or asked.argument("SecretId") if asked else ""
         what = (
             f"{operation} {resource}".strip()
             if operation
