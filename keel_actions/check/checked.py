@@ -11,7 +11,7 @@ from keel_actions.core.tiers import Tier
 from keel_actions.seats.codes import AWAITING, RULING_MISSING, RULING_STALE
 from keel_actions.seats.judge import Judgement
 from keel_actions.seats.records import Loosening, RulingRecord
-from keel_actions.seats.wording import alone_warning, holders, what_happened
+from keel_actions.seats.wording import holders, what_happened
 
 TITLE = "platform-check"
 
@@ -43,8 +43,7 @@ def _notes(judgements: Sequence[Judgement]) -> Iterator[str]:
         yield f"No longer in force, and not needed: {listed(ruling.path for ruling, _ in last.ledger.stale)}."
     if last.awaited and (stewards := sorted({key.login for key in last.tally.roster.stewards})):
         yield f"If a key is lost, a steward can stand in for a seat on this change: {listed(stewards, 'or')}."
-    if last.needs_two_people:
-        yield from alone_warning(last.change, last.tier)
+    yield from last.cautions
 
 
 def _several_awaited(blocking: Sequence[Finding], awaited: Mapping[Seat, Sequence[str]]) -> str:

@@ -15,6 +15,7 @@ from keel_actions.policy.platform import Platform, load_platform
 if TYPE_CHECKING:
     from keel_actions.fleet.cloud import Cloud
     from keel_actions.targets.aws.profiles import Profile
+    from keel_actions.targets.aws.sessions import Session
 
 _FILE = "platform.yaml"
 
@@ -59,6 +60,10 @@ class Maintainer:
                 raise USAGE.error(message, "Give one profile an account.")
         return found
 
+    @property
+    def sessions(self) -> "dict[str, Session]":
+        return {account: profile.session for account, profile in self.profiles.items()}
+
     def cloud(self) -> "Cloud":
         """The evidence is read with the audit account's profile, or else as an operator."""
         from keel_actions.fleet.cloud import Cloud
@@ -71,7 +76,8 @@ class Maintainer:
             target = AwsTarget(names, None, Administrator(names, lambda: audit))
         else:
             target = open_target(self.platform, None, next(iter(self.args.profile), None), os.environ)
-        sessions = {account: profile.session for account, profile in profiles.items()}
         return Cloud(
-            target, sessions, lambda stack: profiles[stack.account].require(stack.tier, f"change {stack}")
+            target,
+            self.sessions,
+            lambda stack: profiles[stack.account].require(stack.tier, f"change {stack}"),
         )

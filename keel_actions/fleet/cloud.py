@@ -1,9 +1,8 @@
 """What the fleet asks of AWS."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
 
 from keel_actions.evidence.chain import Chain, ledger_of
 from keel_actions.evidence.envelope import chain_key, trials_prefix
@@ -29,14 +28,11 @@ class Cloud:
     sessions: Mapping[str, Session]
     # Raises if a person's profile is below the stack's tier.
     intend_change: Callable[[Stack], None] = lambda _: None
-
-    @cached_property
-    def _chains(self) -> dict[str, Chain]:
-        return {}
+    _chains: dict[str, Chain] = field(default_factory=dict, init=False)
 
     def chain(self, agent: str) -> Chain:
         if agent not in self._chains:
-            self._chains[agent] = Chain(agent, self.target.audit, replace(self.target, agent=agent).verifier)
+            self._chains[agent] = Chain(agent, self.target.audit, self.target.of(agent).verifier)
         return self._chains[agent]
 
     def trials(self, agent: str, tree: str) -> tuple[str, ...]:

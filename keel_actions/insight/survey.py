@@ -91,7 +91,7 @@ def _entry(envelope: Envelope) -> Entry:
 
 
 def _ask_runtime(target: Target, agent: str, environment: Environment, standing: Standing | None) -> None:
-    """The alarm's stop leaves no envelope, so only the runtime knows of it."""
+    """The alarm's stop gets its envelope later; until then only the runtime knows of it."""
     if standing and standing.state == "retired":
         environment.state = "retired"
         return

@@ -16,7 +16,7 @@ from keel_actions.seats.loosening.found import Found
 from keel_actions.seats.records import Loosening, RulingRecord
 from keel_actions.seats.roster import stewards_of
 from keel_actions.seats.tally import Standing, Tally
-from keel_actions.seats.wording import lacking_signatures
+from keel_actions.seats.wording import alone_warning, lacking_signatures
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,10 @@ class Judgement:
     @property
     def needs_two_people(self) -> bool:
         return effect_of(ONE_PERSON.severity, self.tier) is Effect.BLOCK
+
+    @property
+    def cautions(self) -> list[str]:
+        return list(alone_warning(self.change, self.tier)) if self.needs_two_people else []
 
     @property
     def loosenings(self) -> list[Loosening]:

@@ -23,6 +23,5 @@ def run(args: Namespace, terminal: Terminal) -> Report:
     platform, fleet = maintainer.platform, list(load_fleet(maintainer.file.parent).values())
     checks = [*policy_checks(platform, fleet, today()), *github_checks(platform, fleet, os.environ)]
     if platform.aws:
-        sessions = {account: profile.session for account, profile in maintainer.profiles.items()}
-        checks += aws_checks(platform, fleet, sessions)
+        checks += aws_checks(platform, fleet, maintainer.sessions)
     return examine(checks, platform.stage)

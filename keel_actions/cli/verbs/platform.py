@@ -114,11 +114,10 @@ def _roll_out(maintainer: Maintainer, stacks: "list[Stack]", terminal: Terminal)
     for stack in stacks:
         if execute and stack.account in profiles:
             profiles[stack.account].require(stack.tier, f"change the stack {stack}")
-    sessions = {account: profile.session for account, profile in profiles.items()}
-    report = roll_out(stacks, sessions, execute=execute, progress=terminal)
+    report = roll_out(stacks, maintainer.sessions, execute=execute, progress=terminal)
     if maintainer.args.agent:
         return report
-    baselines = read_baselines(names, sessions)
+    baselines = read_baselines(names, maintainer.sessions)
     unpublished = unpublished_versions(names, baselines) if execute and not report.blocking else ()
     notes = list(unapproved_baselines(names, baselines))
     return replace(report, findings=[*report.findings, *unpublished], notes=notes)

@@ -16,7 +16,7 @@ from keel_actions.core.text import counted, listed
 from keel_actions.seats.change import NOTHING
 from keel_actions.seats.keyfiles import keep_out_of_git
 from keel_actions.seats.ssh import SigningKey
-from keel_actions.seats.wording import alone_warning, holders, what_happened
+from keel_actions.seats.wording import holders, what_happened
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -45,8 +45,7 @@ def _notes(planned: Plan) -> Iterator[str]:
         yield f"Put back {listed(lost)}: earlier rulings always stay."
     if planned.stepwise:
         yield "Also signed the step from this branch's last ruled commit, in case it lands commit by commit."
-    if planned.judgement.needs_two_people:
-        yield from alone_warning(planned.judgement.change, planned.judgement.tier)
+    yield from planned.judgement.cautions
     if awaited := planned.judgement.awaited:
         yield f"The change still awaits a ruling. These can give one: {holders(awaited, 'and')}."
 
